@@ -1,0 +1,3 @@
+//! The advice benchmark.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The backtest benchmark.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The cluster benchmark.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The prometheus benchmark.
+
+fn main() {}

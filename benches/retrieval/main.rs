@@ -1,0 +1,3 @@
+//! The retrieval benchmark.
+
+fn main() {}

@@ -1,0 +1,3 @@
+//! The store benchmark.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The advisor joined to a case base: retrieve, advise, retain.

@@ -1,0 +1,1 @@
+//! Replaying a history through the advisor and its rivals.

@@ -1,0 +1,10 @@
+//! `cbr backtest`.
+
+use super::Context;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+pub fn run(_: &Context, _: &Args) -> anyhow::Result<()> {
+    anyhow::bail!("`cbr backtest` is not built yet")
+}

@@ -1,0 +1,10 @@
+//! `cbr retrieve`.
+
+use super::Context;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {}
+
+pub fn run(_: &Context, _: &Args) -> anyhow::Result<()> {
+    anyhow::bail!("`cbr retrieve` is not built yet")
+}

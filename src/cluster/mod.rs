@@ -1,0 +1,1 @@
+//! Live orchestrators as sources of situations.

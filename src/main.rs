@@ -1,0 +1,5 @@
+//! The `cbr` command.
+
+fn main() -> std::process::ExitCode {
+    cbr::cli::main()
+}

@@ -1,0 +1,66 @@
+//! The config file.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use super::WorkloadSettings;
+use crate::advisor::Tuning;
+use crate::input::{InputError, Invalid, Validate, read_document};
+use crate::prometheus::PrometheusSettings;
+
+/// The JSON or YAML file behind `--config`. Every key is optional.
+#[derive(Debug, Clone, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    /// The cluster of every workload whose source names none.
+    pub cluster: String,
+    /// The weights of osim: `default`, `paper` or a file.
+    pub weights: Option<PathBuf>,
+    /// A file of fuzzy rules, in place of the published ones.
+    pub rules: Option<PathBuf>,
+    /// A folder of taxonomies that extend or replace the built-in ones.
+    pub taxonomies: Option<PathBuf>,
+    /// The advisor's few settings.
+    pub advisor: Tuning,
+    /// How to reach and query Prometheus.
+    pub prometheus: PrometheusSettings,
+    /// Settings for every workload.
+    pub defaults: WorkloadSettings,
+    /// Settings by workload name. They win over annotations, which win over `defaults`.
+    pub workloads: BTreeMap<String, WorkloadSettings>,
+}
+
+impl Config {
+    /// Reads the file. Paths in it are relative to its folder.
+    pub fn read(path: &Path) -> Result<Self, InputError> {
+        let mut config: Self = read_document(path)?;
+        let is_preset = |weights: &PathBuf| matches!(weights.to_str(), Some("default" | "paper"));
+        let weights = config.weights.as_mut().filter(|weights| !is_preset(weights));
+        for file in [weights, config.rules.as_mut(), config.taxonomies.as_mut()].into_iter().flatten() {
+            *file = path.with_file_name(&file);
+        }
+        Ok(config)
+    }
+
+    /// The settings in force for `workload`, given those from its annotations or labels.
+    pub fn settings_for(&self, workload: &str, annotated: WorkloadSettings) -> WorkloadSettings {
+        let configured = self.workloads.get(workload).cloned().unwrap_or_default();
+        configured.or(annotated).or(self.defaults.clone())
+    }
+}
+
+impl Validate for Config {
+    fn validate(&self) -> Result<(), Invalid> {
+        self.advisor.validate().map_err(|invalid| invalid.within("advisor"))?;
+        self.prometheus.validate().map_err(|invalid| invalid.within("prometheus"))?;
+        self.defaults.validate().map_err(|invalid| invalid.within("defaults"))?;
+        if self.defaults.apply == Some(true) {
+            return Err(Invalid::new("defaults.apply", "each workload opts in by itself, with its cbr.apply annotation or label"));
+        }
+        self.workloads.iter().try_for_each(|(name, settings)| {
+            settings.validate().map_err(|invalid| invalid.within(format_args!("workloads.{name}")))
+        })
+    }
+}

@@ -1,0 +1,1 @@
+//! A modelled service, and the policies that scale it.

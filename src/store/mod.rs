@@ -1,0 +1,1 @@
+//! Cases, demand series and learnt memory on disk.

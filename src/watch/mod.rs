@@ -1,0 +1,1 @@
+//! The advisory loop beside a live cluster.

@@ -1,0 +1,9 @@
+//! Tests against real servers. `.ci/run` installs them; a missing server fails the test.
+
+mod apply;
+mod deploy;
+mod kubernetes;
+mod prometheus;
+#[path = "../cli/support.rs"]
+mod support;
+mod swarm;
