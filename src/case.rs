@@ -28,7 +28,9 @@ pub struct Case {
 }
 
 /// Where a case comes from.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema, strum::Display, strum::EnumString)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema, strum::Display, strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum Origin {
@@ -115,12 +117,18 @@ impl Validate for Case {
         }
         self.situation.validate().map_err(|invalid| invalid.within("situation"))?;
         let Self { action, outcome, .. } = self;
-        for (field, count) in [("action.from", action.from), ("action.to", action.to), ("outcome.ready", outcome.ready.unwrap_or(0))] {
+        for (field, count) in
+            [("action.from", action.from), ("action.to", action.to), ("outcome.ready", outcome.ready.unwrap_or(0))]
+        {
             if count > MAX_REPLICAS {
                 return Err(Invalid::new(field, format!("{count} is above the limit of {MAX_REPLICAS}")));
             }
         }
-        if outcome.sla.is_none() && outcome.latency.is_none() && outcome.violation_rate.is_none() && outcome.cpu.is_none() {
+        if outcome.sla.is_none()
+            && outcome.latency.is_none()
+            && outcome.violation_rate.is_none()
+            && outcome.cpu.is_none()
+        {
             return Err(Invalid::new("outcome", "needs `sla`, `latency`, `violation_rate` or `cpu`"));
         }
         Ok(())

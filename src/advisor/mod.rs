@@ -123,7 +123,13 @@ impl Advisor {
     }
 
     /// Forgets `period` for good and learns again from `remaining`, the workload's other cases in any order.
-    pub fn forget<'a>(&self, memory: &mut Memory, period: Range<Timestamp>, remaining: impl IntoIterator<Item = &'a Case>) {}
+    pub fn forget<'a>(
+        &self,
+        memory: &mut Memory,
+        period: Range<Timestamp>,
+        remaining: impl IntoIterator<Item = &'a Case>,
+    ) {
+    }
 
     /// Learns capacity again from the workload's cases, after some were removed one by one.
     pub fn relearn<'a>(&self, memory: &mut Memory, remaining: impl IntoIterator<Item = &'a Case>) {}

@@ -20,7 +20,9 @@ impl Format {
         match self {
             Self::Text => Ok(false),
             Self::Json => Ok(true),
-            Self::Csv | Self::Markdown => anyhow::bail!("only `cbr scan` writes CSV and Markdown; use --output text or json"),
+            Self::Csv | Self::Markdown => {
+                anyhow::bail!("only `cbr scan` writes CSV and Markdown; use --output text or json")
+            }
         }
     }
 }
@@ -66,7 +68,10 @@ pub fn with_raw_stdout<T>(write: impl FnOnce(&mut Stdout) -> anyhow::Result<T>) 
     flushed(AutoStream::always_ansi(io::stdout()), write)
 }
 
-fn flushed<T>(stream: AutoStream<io::Stdout>, write: impl FnOnce(&mut Stdout) -> anyhow::Result<T>) -> anyhow::Result<T> {
+fn flushed<T>(
+    stream: AutoStream<io::Stdout>,
+    write: impl FnOnce(&mut Stdout) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
     let mut out = BufWriter::with_capacity(1 << 16, Colour(stream));
     let result = write(&mut out)?;
     out.flush()?;

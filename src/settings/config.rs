@@ -57,7 +57,10 @@ impl Validate for Config {
         self.prometheus.validate().map_err(|invalid| invalid.within("prometheus"))?;
         self.defaults.validate().map_err(|invalid| invalid.within("defaults"))?;
         if self.defaults.apply == Some(true) {
-            return Err(Invalid::new("defaults.apply", "each workload opts in by itself, with its cbr.apply annotation or label"));
+            return Err(Invalid::new(
+                "defaults.apply",
+                "each workload opts in by itself, with its cbr.apply annotation or label",
+            ));
         }
         self.workloads.iter().try_for_each(|(name, settings)| {
             settings.validate().map_err(|invalid| invalid.within(format_args!("workloads.{name}")))

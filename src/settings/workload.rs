@@ -160,7 +160,8 @@ mod tests {
     use super::*;
 
     fn annotated(pairs: &[(&str, &str)]) -> Result<WorkloadSettings, InputError> {
-        let annotations: BTreeMap<_, _> = pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
+        let annotations: BTreeMap<_, _> =
+            pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect();
         WorkloadSettings::from_annotations("shop/api", &annotations)
     }
 
@@ -175,7 +176,8 @@ mod tests {
         ])
         .unwrap();
         let at = |time: &str| {
-            let mut situation = Situation { time: time.parse().ok(), replicas: Replicas::of(4), ..Situation::default() };
+            let mut situation =
+                Situation { time: time.parse().ok(), replicas: Replicas::of(4), ..Situation::default() };
             settings.apply_to(&mut situation);
             assert_eq!(situation.slas().count(), 2);
             (situation.replicas.min, situation.replicas.min_source)

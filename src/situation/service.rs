@@ -10,7 +10,9 @@ use crate::units::Amount;
 const LONG_DEADLINE_SECONDS: f64 = 3600.0;
 
 /// One of the five ways in which a service may behave.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::VariantArray,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Characteristic {
@@ -52,8 +54,8 @@ impl Service {
     pub fn characterization(&self) -> [bool; 5] {
         let mut vector = [false; 5];
         let implied = self.slas.iter().filter(|_| self.characteristics.is_empty()).flat_map(implied_by);
-        for characteristic in self.characteristics.iter().chain(implied) {
-            vector[*characteristic as usize] = true;
+        for characteristic in self.characteristics.iter().copied().chain(implied.copied()) {
+            vector[characteristic as usize] = true;
         }
         vector
     }

@@ -15,7 +15,17 @@ const WARN_AT: f64 = 0.8;
 
 /// What an SLA promises.
 #[derive(
-    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display, strum::EnumString, strum::VariantArray,
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
@@ -61,7 +71,20 @@ impl SlaKind {
 }
 
 /// How an SLA stands, from best to worst.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema, strum::Display, strum::EnumString)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    strum::Display,
+    strum::EnumString,
+)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case", ascii_case_insensitive)]
 pub enum SlaState {
@@ -118,7 +141,8 @@ impl Sla {
     /// The worst state that the colour, the value and the violation rate give; `None` if unmeasured.
     pub fn state(&self) -> Option<SlaState> {
         let by_value = self.value.zip(self.limit).map(|(value, limit)| self.judge(value.value, limit));
-        let by_rate = self.violation_rate.map(|rate| if rate > self.allowance() { SlaState::Red } else { SlaState::Green });
+        let by_rate =
+            self.violation_rate.map(|rate| if rate > self.allowance() { SlaState::Red } else { SlaState::Green });
         // A percentile read off histogram buckets is an estimate, so either may be the first to show harm.
         self.state.max(by_value).max(by_rate)
     }
@@ -165,7 +189,9 @@ impl Validate for Sla {
             return Err(Invalid::new("limit", "must be above zero"));
         }
         match self.warn.zip(self.limit) {
-            Some((warn, limit)) if if self.kind.is_floor() { warn.value < limit.value } else { warn.value > limit.value } => {
+            Some((warn, limit))
+                if if self.kind.is_floor() { warn.value < limit.value } else { warn.value > limit.value } =>
+            {
                 Err(Invalid::new("warn", format!("{warn} lies beyond the limit of {limit}")))
             }
             _ => Ok(()),

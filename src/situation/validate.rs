@@ -40,7 +40,9 @@ impl Validate for Replicas {
         }
         match (self.min, self.max) {
             (_, Some(0)) => Err(Invalid::new("max", "must be at least 1; leave it out for no upper bound")),
-            (Some(min), Some(max)) if min > max => Err(Invalid::new("min", format!("min ({min}) is above max ({max})"))),
+            (Some(min), Some(max)) if min > max => {
+                Err(Invalid::new("min", format!("min ({min}) is above max ({max})")))
+            }
             _ => Ok(()),
         }
     }
@@ -62,9 +64,8 @@ mod tests {
 
     #[test]
     fn the_case_papers_worked_examples_hold() {
-        let renderer = with_services(
-            "[{slas: [{kind: completion-time, limit: 3h}, {kind: data-availability}, {kind: disk-io}]}]",
-        );
+        let renderer =
+            with_services("[{slas: [{kind: completion-time, limit: 3h}, {kind: data-availability}, {kind: disk-io}]}]");
         assert_eq!(renderer.characteristic_counts(), [0, 1, 0, 1, 1]);
 
         let pair = with_services(
@@ -109,7 +110,10 @@ mod tests {
             (r#"{"replicas": {"current": 4"#, "s, line 1, column 26, in replicas: the JSON is cut short"),
             (r#"{"replicas": {"current": -4}}"#, "in replicas.current: invalid value: integer `-4`, expected a whole"),
             (r#"{"replicas": {"curent": 4}}"#, "unknown field `curent`; did you mean `current`?"),
-            ("replicas:\n  curent: 4", "line 2, column 3, in replicas.curent: unknown field `curent`; did you mean `current`?"),
+            (
+                "replicas:\n  curent: 4",
+                "line 2, column 3, in replicas.curent: unknown field `curent`; did you mean `current`?",
+            ),
             ("replicas: {current: 4, min: 5, max: 3}", "in replicas.min: min (5) is above max (3)"),
             ("replicas: {current: 4}\nload: {backlog: .nan}", "line 2, column 17, in load.backlog"),
             ("replicas: {current: 4}\nnode: {resources: {cpu: 2x}}", "in node.resources.cpu: unknown unit \"x\""),

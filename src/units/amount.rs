@@ -7,9 +7,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::quantity::{
-    UnitError, apply_prefix, in_range, parse_quantity, round_for_display, split_unit, unknown_unit,
-};
+use super::quantity::{UnitError, apply_prefix, in_range, parse_quantity, round_for_display, split_unit, unknown_unit};
 
 /// How a unit is read and written in documents.
 pub(super) trait Notation: Sized {

@@ -81,9 +81,7 @@ impl Notation for Measure {
         match self.dimension {
             Dimension::Plain => write_number(self.value, serializer),
             Dimension::Time => Seconds(self.value).write(serializer),
-            Dimension::Share => {
-                serializer.collect_str(&format_args!("{}%", (self.value * 1e14).round() / 1e12))
-            }
+            Dimension::Share => serializer.collect_str(&format_args!("{}%", (self.value * 1e14).round() / 1e12)),
             Dimension::Throughput => serializer.collect_str(&format_args!("{}B/s", self.value)),
         }
     }

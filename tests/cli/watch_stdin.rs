@@ -1,1 +1,1 @@
-//! Tests of watch_stdin.
+//! Tests of `cbr watch --source stdin`.
