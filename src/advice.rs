@@ -161,6 +161,8 @@ pub enum ReasonCode {
     AtMax,
     /// A move is not yet worth its cost.
     Stabilizing,
+    /// The request rate jumped and no second signal confirms it, so it is not believed.
+    UnconfirmedSpike,
 }
 
 /// What load is counted in.
