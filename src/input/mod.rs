@@ -1,7 +1,8 @@
-//! Reading what users write: text files, and the JSON or YAML documents in them.
+//! Reading what users write: text files, and the documents or tables in them.
 
 mod document;
 mod error;
+mod table;
 
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
@@ -10,6 +11,7 @@ use std::path::Path;
 pub use document::{Invalid, Validate, parse_document, parse_json_line};
 pub use error::InputError;
 use serde::de::DeserializeOwned;
+pub use table::{DateOrder, Row, Rows, Table, header_key, parse_time};
 
 /// The size limit of one document, or of one line of JSON Lines.
 pub const MAX_DOCUMENT_BYTES: usize = 4 << 20;

@@ -1,0 +1,231 @@
+//! CSV tables as people and their tools save them: any usual separator, a title above the header,
+//! empty rows, and numbers and dates in local spellings.
+
+mod layout;
+mod number;
+mod time;
+
+use std::fmt::Display;
+use std::path::Path;
+use std::sync::OnceLock;
+
+use csv::StringRecord;
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+
+use self::layout::Layout;
+pub use self::layout::header_key;
+use self::number::DecimalMark;
+pub use self::time::{DateOrder, parse_time};
+use super::{InputError, name_of, read_text};
+
+/// The size limit of a table.
+const MAX_TABLE_BYTES: usize = 1 << 30;
+
+/// A table with a header row.
+#[derive(Debug)]
+pub struct Table {
+    file: String,
+    text: String,
+    layout: Layout,
+    zone: TimeZone,
+    // One cell cannot tell what `1,234` or `01/02/2026` means, so the first such cell consults the rest.
+    decimal_mark: OnceLock<Option<DecimalMark>>,
+    date_order: OnceLock<Option<DateOrder>>,
+}
+
+impl Table {
+    /// Reads the file at `path`. The header is the row with the most cells whose [`header_key`] is known.
+    pub fn open(path: &Path, is_known: impl Fn(&str) -> bool) -> Result<Self, InputError> {
+        if path.metadata().is_ok_and(|file| file.len() > MAX_TABLE_BYTES as u64) {
+            let cause = format!("larger than the limit of {} MiB; split it by time", MAX_TABLE_BYTES >> 20);
+            return Err(InputError::new(name_of(path), cause));
+        }
+        Self::parse(name_of(path), read_text(path, MAX_TABLE_BYTES)?, is_known)
+    }
+
+    /// Like [`Table::open`], for text that messages call `file`.
+    pub fn parse(file: impl Into<String>, text: String, is_known: impl Fn(&str) -> bool) -> Result<Self, InputError> {
+        let file = file.into();
+        let layout = Layout::find(&text, is_known).map_err(|cause| InputError::new(&file, cause))?;
+        Ok(Self { file, text, layout, zone: TimeZone::UTC, decimal_mark: OnceLock::new(), date_order: OnceLock::new() })
+    }
+
+    /// Reads times without an offset in `zone`, not in UTC, and dates such as 01/02/2026 in `order`.
+    pub fn with_calendar(self, zone: TimeZone, order: Option<DateOrder>) -> Self {
+        Self { zone, date_order: order.map_or_else(OnceLock::new, |order| Some(order).into()), ..self }
+    }
+
+    /// How messages name the table.
+    pub fn file(&self) -> &str {
+        &self.file
+    }
+
+    /// The header's cells as written, with any row of units below them added in brackets.
+    pub fn headers(&self) -> &[String] {
+        &self.layout.headers
+    }
+
+    /// The column of the first of `keys` that is some header's key, with or without its bracketed unit.
+    pub fn column(&self, keys: &[&str]) -> Option<usize> {
+        let is_called = |header: &str, key: &str| {
+            header_key(header) == key || header.split_once(['(', '[']).is_some_and(|(name, _)| header_key(name) == key)
+        };
+        keys.iter().find_map(|key| self.headers().iter().position(|header| is_called(header, key)))
+    }
+
+    /// Like [`Table::column`], for a column that must be there.
+    pub fn require(&self, keys: &[&str]) -> Result<usize, InputError> {
+        self.column(keys).ok_or_else(|| {
+            self.error(format!("no column is called {}; the header has {}", keys.join(" or "), self.list_headers()))
+        })
+    }
+
+    /// The first headers, quoted for a message.
+    pub fn list_headers(&self) -> String {
+        let named = self.headers().iter().filter(|header| !header.is_empty());
+        named.take(30).map(|header| quoted(header)).collect::<Vec<_>>().join(", ")
+    }
+
+    /// An error in the table as a whole.
+    pub fn error(&self, cause: impl Display) -> InputError {
+        InputError::new(&self.file, cause)
+    }
+
+    /// Starts a pass over the rows of data.
+    pub fn rows(&self) -> Rows<'_> {
+        let reader = layout::reader(&self.text[self.layout.body..], self.layout.separator);
+        Rows { table: self, reader, record: StringRecord::new() }
+    }
+
+    /// The first thing that `find` finds in a row. A broken row ends the search; the caller's own pass reports it.
+    pub fn find_map<T>(&self, mut find: impl FnMut(&Row) -> Option<T>) -> Option<T> {
+        let mut rows = self.rows();
+        loop {
+            if let Some(found) = find(&rows.next_row().ok()??) {
+                return Some(found);
+            }
+        }
+    }
+
+    fn decimal_mark(&self) -> Option<DecimalMark> {
+        *self.decimal_mark.get_or_init(|| {
+            let shown = self.find_map(|row| row.record.iter().find_map(DecimalMark::shown_by));
+            // Where the comma is the decimal mark, spreadsheets separate cells with something else.
+            shown.or((self.layout.separator == b',').then_some(DecimalMark::Point))
+        })
+    }
+
+    fn date_order(&self, column: usize) -> Option<DateOrder> {
+        *self.date_order.get_or_init(|| {
+            let mut evidence = time::OrderEvidence::default();
+            self.find_map(|row| evidence.weigh(row.text(column))).or_else(|| evidence.shorter_span())
+        })
+    }
+}
+
+/// A cell in quotes, cut to a length that suits a message.
+fn quoted(cell: &str) -> String {
+    match cell.char_indices().nth(60) {
+        Some((end, _)) => format!("{:?}...", &cell[..end]),
+        None => format!("{cell:?}"),
+    }
+}
+
+/// One pass over a table's rows.
+#[derive(Debug)]
+pub struct Rows<'t> {
+    table: &'t Table,
+    reader: csv::Reader<&'t [u8]>,
+    record: StringRecord,
+}
+
+impl Rows<'_> {
+    /// The next row of data. Empty rows, comments, totals and repeats of the header are passed over.
+    pub fn next_row(&mut self) -> Result<Option<Row<'_>>, InputError> {
+        let Table { layout, text, .. } = self.table;
+        loop {
+            if !self.reader.read_record(&mut self.record).map_err(|error| self.table.error(error))? {
+                return Ok(None);
+            }
+            if layout.is_data(&self.record) {
+                break;
+            }
+        }
+        let row = Row { table: self.table, record: &self.record };
+        let (cells, width) = (self.record.len(), layout.headers.len());
+        let broken = |cause: String| Err(self.table.error(cause).at_line(row.line()));
+        if (width..cells).any(|column| !row.text(column).is_empty()) {
+            return broken(format!("{cells} cells under a header of {width}; quote a cell that holds the separator"));
+        }
+        if layout.body + self.reader.position().byte() as usize == text.len() {
+            let last = &text[row.offset()..];
+            if last.matches('"').count() % 2 == 1 && last.trim().contains('\n') {
+                return broken("a quote opens here and never closes".to_owned());
+            }
+            if cells < width && !last.ends_with(['\n', '\r']) {
+                return broken(format!("the file is cut short: this row has {cells} of {width} cells"));
+            }
+        }
+        Ok(Some(row))
+    }
+}
+
+/// One row of data.
+#[derive(Debug, Clone, Copy)]
+pub struct Row<'r> {
+    table: &'r Table,
+    record: &'r StringRecord,
+}
+
+impl<'r> Row<'r> {
+    /// A cell without the space around it; empty where the row ends early.
+    pub fn text(&self, column: usize) -> &'r str {
+        self.record.get(column).map_or("", layout::trim)
+    }
+
+    /// A finite number and the unit after it, if any; `None` for a blank, `NaN`, `n/a` and the like.
+    pub fn quantity(&self, column: usize) -> Result<Option<(f64, &'r str)>, InputError> {
+        number::parse(self.text(column), || self.table.decimal_mark()).map_err(|cause| self.error(column, cause))
+    }
+
+    /// Like [`Row::quantity`], for a number that has no unit.
+    pub fn number(&self, column: usize) -> Result<Option<f64>, InputError> {
+        match self.quantity(column)? {
+            Some((_, unit)) if !unit.is_empty() => {
+                Err(self.error(column, format!("{} is not a plain number", quoted(self.text(column)))))
+            }
+            quantity => Ok(quantity.map(|(number, _)| number)),
+        }
+    }
+
+    /// A moment, in any of the spellings of [`parse_time`].
+    pub fn time(&self, column: usize) -> Result<Timestamp, InputError> {
+        time::parse(self.text(column), &self.table.zone, || self.table.date_order(column))
+            .map_err(|cause| self.error(column, cause))
+    }
+
+    /// An error in one cell.
+    pub fn error(&self, column: usize, cause: impl Display) -> InputError {
+        self.table
+            .error(cause)
+            .at_line(self.line())
+            .in_field(format!("column {}", quoted(&self.table.headers()[column])))
+    }
+
+    /// The line of the file, from 1. It is counted on each call, so keep it for messages.
+    pub fn line(&self) -> usize {
+        let before = &self.table.text[..self.offset()];
+        1 + before.matches('\n').count().max(before.matches('\r').count())
+    }
+
+    fn offset(&self) -> usize {
+        let Table { text, layout, .. } = self.table;
+        // A record's position lies before the empty lines that lead up to it.
+        let position = layout.body + self.record.position().map_or(0, csv::Position::byte) as usize;
+        text.len() - text[position..].trim_start_matches(['\r', '\n']).len()
+    }
+}
+
+#[cfg(test)]
+mod tests;
