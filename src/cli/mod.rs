@@ -9,6 +9,7 @@ mod fuzzy;
 mod learn;
 mod manual;
 mod output;
+mod prometheus;
 mod retrieve;
 mod scan;
 mod simulate;

@@ -1,0 +1,218 @@
+//! What `cbr doctor` says about Prometheus: each metric and label found or missing, the query, and the fix.
+
+use serde::Serialize;
+
+use super::containers::{self, Cadvisor, PodMetrics, Reach};
+use super::layout::Layout;
+use super::{Error, Missing, Orchestrator, Prometheus, Round, Target, Traffic, custom, preset};
+use crate::text::counted;
+use crate::units::Seconds;
+
+/// How many workloads a finding names before it only counts them.
+const NAMED: usize = 3;
+
+/// How one check turned out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
+pub enum Status {
+    /// It is there.
+    Found,
+    /// It is absent, and advice works without it.
+    Missing,
+    /// It is absent, and there is no advice without it.
+    Failed,
+}
+
+/// One check with its result.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
+pub struct Finding {
+    /// What was checked.
+    pub subject: String,
+    /// How it turned out.
+    pub status: Status,
+    /// What was seen.
+    pub detail: String,
+    /// The query that was tried.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub query: Option<String>,
+    /// How to mend it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+}
+
+impl Finding {
+    /// A finding without a query or a fix.
+    pub fn new(subject: impl Into<String>, status: Status, detail: impl Into<String>) -> Self {
+        Self { subject: subject.into(), status, detail: detail.into(), query: None, fix: None }
+    }
+
+    /// Adds the query that was tried.
+    pub fn tried(self, query: impl std::fmt::Display) -> Self {
+        Self { query: Some(query.to_string()), ..self }
+    }
+
+    /// Adds the fix, unless nothing is wrong.
+    pub fn mended_by(self, fix: impl Into<String>) -> Self {
+        Self { fix: (self.status != Status::Found).then(|| fix.into()), ..self }
+    }
+}
+
+/// A metric of cAdvisor's: its subject, name, query, presence in a pod, and fix.
+type Check =
+    (&'static str, &'static str, fn(&Cadvisor, Reach) -> Option<String>, fn(&PodMetrics) -> bool, &'static str);
+
+impl Prometheus {
+    /// Checks the connection and each metric that `targets` could use.
+    pub async fn examine(&self, namespace: Option<&str>, targets: &[Target]) -> Vec<Finding> {
+        self.findings(namespace, targets).await.unwrap_or_else(|error| {
+            let message = error.to_string();
+            let (detail, fix) = message.split_once("; ").unwrap_or((&message, "check the server and its address"));
+            vec![Finding::new("Prometheus", Status::Failed, detail).mended_by(fix)]
+        })
+    }
+
+    async fn findings(&self, namespace: Option<&str>, targets: &[Target]) -> Result<Vec<Finding>, Error> {
+        let round = self.round(namespace, targets).await?;
+        let layout = self.layout().await?;
+        let reach = Reach::Fleet(namespace.filter(|_| self.orchestrator == Orchestrator::Kubernetes));
+        let mut findings = vec![Finding::new("Prometheus", Status::Found, format!("answers at {}", self.address()))];
+        findings.extend(self.container_findings(&layout, &round, reach, targets));
+        findings.extend(self.source_findings(&layout, &round, reach));
+        for (target, traffic) in targets.iter().zip(&round.traffic) {
+            findings.extend(self.traffic_findings(&layout, target, traffic));
+        }
+        Ok(findings)
+    }
+
+    fn container_findings(&self, layout: &Layout, round: &Round, reach: Reach, targets: &[Target]) -> Vec<Finding> {
+        let cpu_fix = containers::cpu_fix(self.orchestrator);
+        let Some(cadvisor) = &layout.cadvisor else {
+            let lack = if layout.catalog.has(containers::CPU) {
+                "lacks the labels that name a container"
+            } else {
+                "has no series"
+            };
+            let finding = Finding::new("CPU", Status::Failed, format!("{} {lack}", containers::CPU));
+            return vec![finding.tried(layout.catalog.select(containers::CPU)).mended_by(cpu_fix)];
+        };
+        let keep = "keep this metric in the scrape of cAdvisor; advice works without it";
+        let checks: [Check; 4] = [
+            ("CPU", containers::CPU, Cadvisor::cpu, |pod| pod.containers.iter().any(|c| c.cpu.is_some()), cpu_fix),
+            (
+                "memory",
+                containers::MEMORY,
+                Cadvisor::memory,
+                |pod| pod.containers.iter().any(|c| c.memory.is_some()),
+                keep,
+            ),
+            (
+                "throttling",
+                containers::THROTTLED,
+                Cadvisor::throttling,
+                |pod| pod.containers.iter().any(|c| c.throttled.is_some()),
+                "only containers with a CPU limit have it; advice works without it",
+            ),
+            ("packets", containers::PACKETS, Cadvisor::packets, |pod| pod.packets_per_minute.is_some(), keep),
+        ];
+        let running: Vec<_> =
+            targets.iter().filter(|target| target.namespace.is_empty() || !target.pods.is_empty()).collect();
+        let labels = format!(
+            "containers are named by {}, sampled every {}, with rates over {}",
+            cadvisor.naming.each_container().replace(',', ", "),
+            Seconds(cadvisor.pace.interval),
+            Seconds(cadvisor.pace.window.into())
+        );
+        let findings = checks.into_iter().map(|(subject, metric, query, has, fix)| {
+            let lacking: Vec<_> = running.iter().filter(|target| !round.pods_of(target).into_iter().any(has)).collect();
+            let (status, detail) = match round.gaps.first() {
+                Some(gap) if metric == containers::CPU => {
+                    (Status::Failed, gap.split("; ").next().unwrap_or(gap).into())
+                }
+                _ if !layout.catalog.has(metric) => (Status::Missing, format!("{metric} has no series")),
+                _ if lacking.is_empty() => {
+                    (Status::Found, format!("{metric} for {}", counted(running.len(), "workload")))
+                }
+                _ => {
+                    let blocks = metric == containers::CPU && lacking.len() == running.len();
+                    let names = some_names(lacking.iter().map(|target| target.workload()));
+                    (if blocks { Status::Failed } else { Status::Missing }, format!("no fresh {metric} for {names}"))
+                }
+            };
+            let query = query(cadvisor, reach).unwrap_or_else(|| layout.catalog.select(metric).to_string());
+            Finding::new(subject, status, detail).tried(query).mended_by(fix)
+        });
+        [Finding::new("labels", Status::Found, labels)].into_iter().chain(findings).collect()
+    }
+
+    fn source_findings(&self, layout: &Layout, round: &Round, reach: Reach) -> Vec<Finding> {
+        let mut recipes: Vec<_> = preset::recipes(self.orchestrator, self.settings.preset).collect();
+        recipes.dedup_by_key(|recipe| recipe.preset);
+        let mut findings = Vec::new();
+        let mut absent = Vec::new();
+        for recipe in recipes {
+            let subject = format!("requests ({})", recipe.preset);
+            let served = round.traffic.iter().filter(|traffic| traffic.source == Some(recipe.preset)).count();
+            match layout.sources.iter().find(|source| source.recipe.preset == recipe.preset) {
+                Some(source) => {
+                    let (metric, labels) = (source.recipe.requests, source.labels.join(", "));
+                    let detail = format!("{metric} by {labels} measures {}", counted(served, "workload"));
+                    let finding =
+                        Finding::new(subject, if served > 0 { Status::Found } else { Status::Missing }, detail);
+                    findings.push(finding.tried(source.rate(reach)).mended_by(CUSTOM_FIX));
+                }
+                None if layout.catalog.has(recipe.requests) => {
+                    let detail = format!("{} lacks the labels that name a workload", recipe.requests);
+                    let finding = Finding::new(subject, Status::Missing, detail).tried(recipe.requests);
+                    findings.push(finding.mended_by("add namespace and pod labels in its scrape, or set cbr.queries"));
+                }
+                None => absent.push(recipe.requests),
+            }
+        }
+        if findings.is_empty() && !absent.is_empty() {
+            let finding = Finding::new("requests", Status::Missing, "no known request metric, so CPU is the load");
+            findings.push(finding.tried(absent.join(" or ")).mended_by(CUSTOM_FIX));
+        }
+        findings
+    }
+
+    /// What is wrong with one workload's own queries, or keeps its latency SLA from being measured.
+    fn traffic_findings(&self, layout: &Layout, target: &Target, traffic: &Traffic) -> Vec<Finding> {
+        let subject = |what: &dyn std::fmt::Display| format!("{what} of {}", target.workload());
+        let queries = custom::queries_of(target, self.cluster(), layout.longest_window());
+        let mut findings: Vec<_> = (queries.iter())
+            .map(|(signal, query)| {
+                let (status, detail) = match traffic.why_not(*signal) {
+                    Some(why) => (Status::Missing, why.to_string()),
+                    None => (Status::Found, "its custom query gives a number".to_owned()),
+                };
+                Finding::new(subject(signal), status, detail).tried(query).mended_by("it must give exactly one series")
+            })
+            .collect();
+        let source = layout.sources.iter().find(|source| Some(source.recipe.preset) == traffic.source);
+        let signal = if target.latency_sla().is_some() { custom::Signal::Latency } else { custom::Signal::Requests };
+        let fix = match traffic.why_not(signal).filter(|_| queries.iter().all(|(own, _)| *own != signal)) {
+            None | Some(Missing::Idle) => return findings,
+            Some(Missing::NoSeries) if signal == custom::Signal::Requests => return findings,
+            Some(Missing::NoBuckets) => {
+                "switch buckets on; in Spring Boot, with \
+                 management.metrics.distribution.percentiles-histogram.http.server.requests=true"
+            }
+            Some(Missing::BeyondBuckets(_)) => "add a bucket at the SLA's limit",
+            Some(Missing::Blind(_) | Missing::Stale(_)) => "see why its scrape fails on Prometheus' page of targets",
+            Some(_) => CUSTOM_FIX,
+        };
+        let detail = traffic.why_not(signal).map(ToString::to_string).unwrap_or_default();
+        let query = source.map(|source| source.rate(Reach::Workload(target)));
+        findings.push(Finding { query, ..Finding::new(subject(&signal), Status::Missing, detail).mended_by(fix) });
+        findings
+    }
+}
+
+const CUSTOM_FIX: &str = "give your own PromQL in cbr.queries, or under `queries` in the config file";
+
+fn some_names(names: impl ExactSizeIterator<Item = String>) -> String {
+    let rest = names.len().saturating_sub(NAMED);
+    let named = names.take(NAMED).collect::<Vec<_>>().join(", ");
+    if rest == 0 { named } else { format!("{named} and {rest} more") }
+}

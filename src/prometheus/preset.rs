@@ -1,0 +1,318 @@
+//! The request metrics of meshes, ingresses and libraries, and whose requests each series counts.
+
+use serde::{Deserialize, Serialize};
+
+use super::answer::Labels;
+use super::catalog::{Catalog, described, scraped};
+use super::containers::{Reach, SWARM_SERVICE};
+use super::layout::Pace;
+use super::promql::{Selector, one_of};
+use super::{Orchestrator, Target};
+
+/// A known source of request metrics.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[serde(rename_all = "kebab-case")]
+pub enum Preset {
+    /// Istio's sidecars
+    Istio,
+    /// Linkerd's proxies
+    Linkerd,
+    /// OpenTelemetry's HTTP server metrics
+    #[serde(rename = "opentelemetry")]
+    #[value(name = "opentelemetry")]
+    OpenTelemetry,
+    /// Micrometer, as in Spring Boot
+    Micrometer,
+    /// The ingress-nginx controller
+    #[strum(to_string = "ingress-nginx")]
+    IngressNginx,
+    /// The Traefik proxy
+    Traefik,
+    /// No request metrics but custom queries
+    None,
+}
+
+type Candidates = &'static [&'static str];
+
+/// How a series names the workload that served its requests.
+#[derive(Debug, Clone, Copy, PartialEq)]
+enum Owner {
+    /// By the labels for its namespace and its name.
+    Workload(Candidates, Candidates),
+    /// By the labels for the namespace and one of its pods.
+    Pod(Candidates, Candidates),
+    /// By the labels for the namespace and one of its Services.
+    Service(Candidates, Candidates),
+    /// By one label that holds `namespace/name`, or a Swarm service's name.
+    Named(Candidates),
+    /// By Traefik's generated name: `namespace-service-port@kubernetes`, or `service@swarm`.
+    Generated,
+}
+
+/// One way to read one preset.
+#[derive(Debug, PartialEq)]
+pub struct Recipe {
+    pub preset: Preset,
+    /// A counter of requests, or a native histogram of their durations.
+    pub requests: &'static str,
+    /// The classic buckets; absent for a native histogram.
+    pub buckets: Option<&'static str>,
+    /// The buckets' units in a second.
+    per_second: f64,
+    /// Leaves out the client's side, probes and scrapes.
+    filter: &'static str,
+    failed: &'static str,
+    owner: Owner,
+}
+
+const ISTIO: Recipe = Recipe {
+    preset: Preset::Istio,
+    requests: "istio_requests_total",
+    buckets: Some("istio_request_duration_milliseconds_bucket"),
+    per_second: 1000.0,
+    filter: r#"reporter="destination""#,
+    failed: r#"response_code=~"5..""#,
+    owner: Owner::Workload(&["destination_workload_namespace"], &["destination_workload"]),
+};
+const LINKERD: Recipe = Recipe {
+    preset: Preset::Linkerd,
+    requests: "response_total",
+    buckets: Some("response_latency_ms_bucket"),
+    per_second: 1000.0,
+    filter: r#"direction="inbound",target_port!="4191",route_name!="probe""#,
+    failed: r#"classification="failure""#,
+    owner: Owner::Pod(scraped::NAMESPACE, scraped::POD),
+};
+const OTEL: Recipe = Recipe {
+    preset: Preset::OpenTelemetry,
+    requests: "http_server_request_duration_seconds_count",
+    buckets: Some("http_server_request_duration_seconds_bucket"),
+    per_second: 1.0,
+    filter: "",
+    failed: r#"http_response_status_code=~"5..""#,
+    owner: Owner::Pod(
+        &["k8s_namespace_name", "exported_namespace", "namespace", "kubernetes_namespace"],
+        &["k8s_pod_name", "exported_pod", "pod", "kubernetes_pod_name"],
+    ),
+};
+const OTEL_NATIVE: Recipe = Recipe { requests: "http_server_request_duration_seconds", buckets: None, ..OTEL };
+/// Pushed series carry `service.namespace/service.name` as their job.
+const PUSHED: Owner = Owner::Named(&[SWARM_SERVICE, "exported_job", "job"]);
+const MICROMETER: Recipe = Recipe {
+    preset: Preset::Micrometer,
+    requests: "http_server_requests_seconds_count",
+    buckets: Some("http_server_requests_seconds_bucket"),
+    per_second: 1.0,
+    filter: r#"uri!~"/actuator.*""#,
+    failed: r#"status=~"5..""#,
+    owner: Owner::Pod(scraped::NAMESPACE, scraped::POD),
+};
+const NGINX: Recipe = Recipe {
+    preset: Preset::IngressNginx,
+    requests: "nginx_ingress_controller_requests",
+    buckets: Some("nginx_ingress_controller_request_duration_seconds_bucket"),
+    per_second: 1.0,
+    filter: "",
+    failed: r#"status=~"5..""#,
+    owner: Owner::Service(described::NAMESPACE, described::SERVICE),
+};
+const TRAEFIK: Recipe = Recipe {
+    preset: Preset::Traefik,
+    requests: "traefik_service_requests_total",
+    buckets: Some("traefik_service_request_duration_seconds_bucket"),
+    per_second: 1.0,
+    filter: "",
+    failed: r#"code=~"5..""#,
+    owner: Owner::Generated,
+};
+const OTEL_PUSHED: Recipe = Recipe { owner: PUSHED, ..OTEL };
+const OTEL_NATIVE_PUSHED: Recipe = Recipe { owner: PUSHED, ..OTEL_NATIVE };
+
+/// The recipes to try, best first: a mesh sees every request, an ingress only those from outside.
+pub fn recipes(orchestrator: Orchestrator, only: Option<Preset>) -> impl Iterator<Item = &'static Recipe> {
+    let all: &[Recipe] = match orchestrator {
+        Orchestrator::Kubernetes => {
+            &[ISTIO, LINKERD, OTEL, OTEL_NATIVE, OTEL_PUSHED, OTEL_NATIVE_PUSHED, MICROMETER, NGINX, TRAEFIK]
+        }
+        Orchestrator::Swarm => &[OTEL_PUSHED, OTEL_NATIVE_PUSHED, Recipe { owner: PUSHED, ..MICROMETER }, TRAEFIK],
+    };
+    all.iter().filter(move |recipe| only.is_none_or(|only| only == recipe.preset))
+}
+
+impl Recipe {
+    pub fn metrics(&self) -> impl Iterator<Item = &'static str> {
+        [self.requests].into_iter().chain(self.buckets)
+    }
+
+    /// The labels that name the owner on this server, if it has them.
+    pub fn labels(&self, catalog: &Catalog) -> Option<Vec<&'static str>> {
+        let wanted = match self.owner {
+            Owner::Workload(first, second) | Owner::Pod(first, second) | Owner::Service(first, second) => {
+                vec![first, second]
+            }
+            Owner::Named(name) => vec![name],
+            Owner::Generated => vec![described::SERVICE],
+        };
+        wanted.into_iter().map(|candidates| catalog.label(self.requests, candidates)).collect()
+    }
+}
+
+/// Labels that tell the copies of a pair of Prometheus servers apart.
+const REPLICA_LABELS: &[&str] = &["prometheus_replica", "replica", "__replica__"];
+
+/// A recipe whose series a server has, and the queries on them.
+#[derive(Debug, Clone)]
+pub struct Source {
+    pub recipe: &'static Recipe,
+    pub pace: Pace,
+    pub labels: Vec<&'static str>,
+    requests: Selector,
+    has_buckets: bool,
+    /// Where a process may be scraped twice: the label that names it, and those that name each copy.
+    copies: Option<(&'static str, String)>,
+    /// The scrapes that bring these series, with their labels for namespace and pod if they read the workload's own pods.
+    scrapes: (Selector, Option<[&'static str; 2]>),
+}
+
+impl Source {
+    pub fn new(
+        recipe: &'static Recipe,
+        labels: Vec<&'static str>,
+        catalog: &Catalog,
+        jobs: &[String],
+        pace: Pace,
+    ) -> Self {
+        let label = |candidates| catalog.label(recipe.requests, candidates);
+        let replica = label(REPLICA_LABELS);
+        let copies = (jobs.len() > 1 || replica.is_some()).then(|| {
+            let process = label(scraped::POD).unwrap_or("instance");
+            (process, ["job", "instance"].into_iter().chain(replica).collect::<Vec<_>>().join(","))
+        });
+        let on_pods = catalog.label("up", scraped::NAMESPACE).zip(catalog.label("up", scraped::POD));
+        let on_pods = on_pods.filter(|_| matches!(recipe.owner, Owner::Workload(..) | Owner::Pod(..)));
+        Self {
+            recipe,
+            pace,
+            labels,
+            requests: catalog.select(recipe.requests).with(recipe.filter),
+            has_buckets: recipe.buckets.is_none_or(|buckets| catalog.has(buckets)),
+            copies,
+            scrapes: (catalog.select("up").any_of("job", jobs), on_pods.map(<[_; 2]>::from)),
+        }
+    }
+
+    /// Whose requests a series counts, in the form of [`Self::keys`].
+    pub fn key_of(&self, labels: &Labels) -> String {
+        let name = self.labels.iter().map(|label| labels.get(label)).collect::<Vec<_>>().join("/");
+        match name.rsplit_once('@').filter(|_| self.recipe.owner == Owner::Generated) {
+            Some((name, "kubernetes" | "kubernetescrd")) => name.rsplit_once('-').map_or(name, |cut| cut.0).to_owned(),
+            Some((name, "docker" | "swarm")) => name.replace('_', "-"),
+            _ => name,
+        }
+    }
+
+    /// A classic bucket's upper bound in seconds. Parsing makes `1` and `1.0` the same bound.
+    pub fn bound_of(&self, labels: &Labels) -> Option<f64> {
+        labels.get("le").parse::<f64>().ok().map(|bound| bound / self.recipe.per_second)
+    }
+
+    /// The names under which series count requests of `target`.
+    pub fn keys(&self, target: &Target) -> Vec<String> {
+        let services = target.services.iter();
+        match self.recipe.owner {
+            Owner::Workload(..) | Owner::Named(_) => vec![target.workload()],
+            Owner::Pod(..) => target.pod_names().map(|pod| target.qualify(pod)).collect(),
+            Owner::Service(..) => services.map(|service| target.qualify(service)).collect(),
+            Owner::Generated if target.namespace.is_empty() => vec![target.name.replace('_', "-")],
+            Owner::Generated => services.map(|service| format!("{}-{service}", target.namespace)).collect(),
+        }
+    }
+
+    /// The request series in reach.
+    pub fn select(&self, reach: Reach) -> Selector {
+        let (all, first) = (self.requests.clone(), self.labels[0]);
+        let target = match (reach, self.labels.len()) {
+            (Reach::Fleet(namespace), 2) => return all.is_or_any(first, namespace),
+            (Reach::Fleet(_), _) => return all,
+            (Reach::Workload(target), _) => target,
+        };
+        let within = |names: Vec<&str>| all.clone().is(first, &target.namespace).any_of(self.labels[1], names);
+        match self.recipe.owner {
+            Owner::Workload(..) => within(vec![&target.name]),
+            Owner::Pod(..) => within(target.pod_names().collect()),
+            Owner::Service(..) => within(target.services.iter().map(String::as_str).collect()),
+            Owner::Named(_) => all.is(first, &target.workload()),
+            Owner::Generated if target.namespace.is_empty() => {
+                all.matches(first, &format!("{}@(docker|swarm)", one_of(self.keys(target)).replace('-', "[-_]")))
+            }
+            Owner::Generated => all.matches(first, &format!("({})-[^-]+@kubernetes(crd)?", one_of(self.keys(target)))),
+        }
+    }
+
+    /// The labels that a sum keeps: the owner's for a fleet, and none for one workload.
+    fn kept(&self, reach: Reach) -> Vec<&'static str> {
+        if matches!(reach, Reach::Fleet(_)) { self.labels.clone() } else { Vec::new() }
+    }
+
+    /// The rate of `counters` by `kept`, counting each process once however often it is scraped.
+    fn total(&self, counters: &Selector, kept: &[&str], as_number: bool) -> String {
+        let mut rates = counters.rate(self.pace.window);
+        let is_native = self.recipe.buckets.is_none();
+        if is_native && as_number {
+            rates = format!("histogram_count({rates})");
+        }
+        let by = |more: &[&str]| [kept, more].concat().join(",");
+        // Histograms have no maximum, and equal copies leave their shape as it is.
+        if let Some((process, copy)) = self.copies.as_ref().filter(|_| as_number || !is_native) {
+            rates = format!("max by ({}) (sum by ({}) ({rates}))", by(&[process]), by(&[process, copy]));
+        }
+        format!("sum by ({}) ({rates})", by(&[]))
+    }
+
+    pub fn rate(&self, reach: Reach) -> String {
+        self.total(&self.select(reach), &self.kept(reach), true)
+    }
+
+    pub fn failures(&self, reach: Reach) -> String {
+        self.total(&self.select(reach).with(self.recipe.failed), &self.kept(reach), true)
+    }
+
+    /// Classic buckets by `le`, or native histograms; none where buckets are switched off.
+    pub fn durations(&self, reach: Reach) -> Option<String> {
+        let (series, kept) = (self.select(reach), self.kept(reach));
+        self.has_buckets.then(|| match self.recipe.buckets {
+            Some(buckets) => self.total(&series.on(buckets), &[&kept[..], &["le"]].concat(), false),
+            None => self.total(&series, &kept, false),
+        })
+    }
+
+    /// The age of each owner's newest sample.
+    pub fn age(&self, reach: Reach) -> String {
+        format!("clamp_min(time() - max by ({}) (timestamp({})), 0)", self.labels.join(","), self.select(reach))
+    }
+
+    /// The labels for namespace and pod in [`Self::health`], where the workload's own pods are scraped.
+    pub fn scraped_pods(&self) -> Option<[&'static str; 2]> {
+        self.scrapes.1
+    }
+
+    /// 1 where scrapes succeed and 0 where they fail: by pod, or else by the owners that a proxy lately reported on.
+    pub fn health(&self, reach: Reach) -> String {
+        let up = self.scrapes.0.clone();
+        let Some([namespace, pod]) = self.scraped_pods() else {
+            let (by, series) = (self.kept(reach).join(","), self.select(reach));
+            let reported = format!("count by ({}) (count_over_time({series}[15m]))", self.reporters(reach));
+            let process = "max by (instance)";
+            return format!("min by ({by}) (0 * {reported} + on (instance) group_left () {process} ({up}))");
+        };
+        let up = match reach {
+            Reach::Fleet(name) => up.is_or_any(namespace, name),
+            Reach::Workload(target) => up.is(namespace, &target.namespace).any_of(pod, target.pod_names()),
+        };
+        format!("max by ({namespace},{pod}) ({up})")
+    }
+
+    fn reporters(&self, reach: Reach) -> String {
+        [&self.kept(reach)[..], &["instance"]].concat().join(",")
+    }
+}
