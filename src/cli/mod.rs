@@ -14,6 +14,7 @@ mod retrieve;
 mod scan;
 mod simulate;
 mod snapshot;
+mod source;
 mod watch;
 
 use std::io::{self, Write};

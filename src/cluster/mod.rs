@@ -1,1 +1,68 @@
-//! Live orchestrators as sources of situations.
+//! Live clusters as sources of situations. Every orchestrator stands behind [`Source`].
+
+mod identity;
+pub mod kubernetes;
+mod usage;
+
+pub use identity::UnnamedCluster;
+
+pub use crate::prometheus::{Finding, Status};
+use crate::settings::WorkloadSettings;
+use crate::situation::Situation;
+
+/// An orchestrator and its metrics. Calls block, each for a bounded time.
+pub trait Source: Send {
+    /// Observes every workload. It cannot fail: what cannot be seen is left out, with the reason.
+    fn round(&mut self) -> Round;
+
+    /// Checks each permission, metric and label that a round relies on.
+    fn diagnose(&mut self) -> Vec<Finding>;
+
+    /// The workloads' cluster as an address, which tells it from other clusters.
+    fn address(&self) -> &str;
+
+    /// Names the cluster in all situations from now on.
+    fn name_cluster(&mut self, name: String);
+}
+
+/// All workloads at one moment.
+#[derive(Debug, Clone, Default)]
+pub struct Round {
+    /// The workloads, by name. While the source is blind they are the last known ones, without measurements.
+    pub workloads: Vec<Observed>,
+    /// Why the orchestrator cannot be seen.
+    pub blind: Option<String>,
+    /// What else is missing, for all workloads alike.
+    pub gaps: Vec<String>,
+}
+
+/// One workload in a round.
+#[derive(Debug, Clone, Default)]
+pub struct Observed {
+    /// How it stands, with its settings applied.
+    pub situation: Situation,
+    /// The settings in force, from the config file and its annotations or labels.
+    pub settings: WorkloadSettings,
+    /// The state of the orchestrator's object that the situation was made from.
+    pub version: Version,
+    /// Why the count may have an owner that the situation does not show. It must not be written then.
+    pub doubt: Option<String>,
+}
+
+impl Observed {
+    /// Marks a situation that has no measurements as one that could not be seen, and says why.
+    fn blind(&mut self, why: String) {
+        let Situation { replicas, gaps, no_learning, .. } = &mut self.situation;
+        (replicas.ready, *no_learning) = (None, true);
+        gaps.push(why);
+    }
+}
+
+/// Lets a later write find the object and notice a concurrent change. Only its source reads it.
+#[derive(Debug, Clone, PartialEq, Eq, Default)]
+pub struct Version {
+    /// Where the object is: on Kubernetes, its path in the API.
+    object: String,
+    /// Changes with each write to the object.
+    revision: String,
+}
