@@ -6,6 +6,7 @@
 mod case_base;
 mod features;
 mod index;
+mod likeness;
 mod metric;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use std::sync::Arc;
 pub use self::case_base::CaseBase;
 pub use self::features::Features;
 pub use self::index::{Hit, Index, IndexError, Stamp};
+pub use self::likeness::Likeness;
 use self::metric::Metric;
 pub use self::weights::{Terms, Weights};
 use crate::case::Case;
