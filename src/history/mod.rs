@@ -1,10 +1,14 @@
 //! One workload's past, from a CSV file or from Prometheus, as `learn`, `backtest` and `scan` use it.
 
+mod csv;
 mod sample;
+mod usage;
 
 use jiff::Timestamp;
-pub use sample::Sample;
 
+pub use self::csv::{ColumnChoice, ColumnReading, CsvOptions, CsvReading, Role, RowCounts};
+pub use self::sample::Sample;
+pub use self::usage::UseModel;
 use crate::advisor::{Advisor, Memory};
 use crate::case::Case;
 use crate::settings::WorkloadSettings;
@@ -43,6 +47,12 @@ impl History {
         &self.samples
     }
 
+    /// The part of the history before `time`.
+    pub fn before(&self, time: Timestamp) -> Self {
+        let samples = self.samples[..self.samples.partition_point(|sample| sample.time < time)].to_vec();
+        Self { template: self.template.clone(), settings: self.settings.clone(), samples }
+    }
+
     /// Whose history this is.
     pub fn workload(&self) -> WorkloadId {
         self.template.workload_id()
@@ -65,9 +75,7 @@ impl History {
 
     /// The median time between samples.
     pub fn step(&self) -> Option<Seconds> {
-        let mut steps: Vec<_> = self.samples.windows(2).map(|pair| pair[1].time.duration_since(pair[0].time)).collect();
-        let middle = steps.len().checked_sub(1)? / 2;
-        Some(Seconds(steps.select_nth_unstable(middle).1.as_secs_f64()))
+        median_step(self.samples.iter().map(|sample| sample.time))
     }
 
     /// The situation at one sample; `None` if its replica count is unknown.
@@ -104,6 +112,13 @@ impl History {
         sample.write_into(situation, self.template.container.resources);
         true
     }
+}
+
+fn median_step(times: impl Iterator<Item = Timestamp> + Clone) -> Option<Seconds> {
+    let mut steps: Vec<_> =
+        times.clone().zip(times.skip(1)).map(|(earlier, later)| later.duration_since(earlier)).collect();
+    let middle = steps.len().checked_sub(1)? / 2;
+    Some(Seconds(steps.select_nth_unstable(middle).1.as_secs_f64()))
 }
 
 #[cfg(test)]

@@ -9,4 +9,4 @@ mod quantity;
 
 pub use amount::{Amount, Bytes, Millicores, Percent, Seconds, Share};
 pub use measure::{Dimension, Measure};
-pub use quantity::{UnitError, parse_quantity, round_for_display};
+pub use quantity::{LARGEST, UnitError, parse_quantity, round_for_display};

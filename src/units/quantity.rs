@@ -6,7 +6,7 @@
 pub struct UnitError(pub(super) String);
 
 /// No real measurement comes near this, and its square still fits an `f32`.
-const LARGEST: f64 = 1e18;
+pub const LARGEST: f64 = 1e18;
 
 /// Accepts a finite number between zero and the largest that we compute with.
 pub(super) fn in_range(number: f64) -> Result<f64, UnitError> {

@@ -205,6 +205,12 @@ impl<'r> Row<'r> {
             .map_err(|cause| self.error(column, cause))
     }
 
+    /// A moment whose date and clock are in two columns.
+    pub fn date_and_time(&self, date: usize, clock: usize) -> Result<Timestamp, InputError> {
+        let text = format!("{} {}", self.text(date), self.text(clock));
+        time::parse(&text, &self.table.zone, || self.table.date_order(date)).map_err(|cause| self.error(date, cause))
+    }
+
     /// An error in one cell.
     pub fn error(&self, column: usize, cause: impl Display) -> InputError {
         self.table

@@ -1,0 +1,207 @@
+//! The chosen columns as numbers, one row for each moment.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use super::columns::Column;
+use super::role::Role;
+use super::unit::{Basis, Unit};
+use crate::input::{InputError, Row, Table};
+use crate::situation::MAX_REPLICAS;
+use crate::units::LARGEST;
+
+/// Series in a table that has one value in each row.
+const MAX_SERIES: usize = 10_000;
+
+/// One column's numbers in its base unit; NaN where a cell is blank.
+#[derive(Debug)]
+pub(super) struct Series {
+    pub column: Column,
+    pub values: Vec<f64>,
+    /// The unit of the first cell that carries one.
+    pub cell_unit: Option<Unit>,
+    /// Some cell other than zero carries no unit.
+    pub has_bare_cells: bool,
+    suffixes: Vec<(String, f64, Option<Unit>)>,
+}
+
+impl Series {
+    fn read(&mut self, row: &Row, cell: usize) -> Result<f64, InputError> {
+        let role = self.column.role;
+        if role == Role::RollingOut {
+            match row.text(cell).to_lowercase().as_str() {
+                "true" | "yes" => return Ok(1.0),
+                "false" | "no" => return Ok(0.0),
+                _ => {}
+            }
+        }
+        let Some((number, suffix)) = row.quantity(cell)? else { return Ok(f64::NAN) };
+        let (multiplier, unit) = if suffix.is_empty() { (1.0, None) } else { self.suffix(suffix, row, cell)? };
+        self.has_bare_cells |= unit.is_none() && number != 0.0;
+        let unit = unit.or(self.column.unit);
+        let value = number * multiplier * unit.map_or(1.0, |unit| unit.scale);
+        let largest = match role {
+            Role::Replicas | Role::Ready => f64::from(MAX_REPLICAS),
+            Role::ViolationRate | Role::ErrorRate | Role::Throttling if unit.is_some() => 1.0,
+            _ => LARGEST,
+        };
+        match value {
+            ..0.0 => Err(row.error(cell, format!("{number} is negative; leave an unknown value blank"))),
+            _ if value > largest => Err(row.error(cell, format!("{number}{suffix} is too large for {role}"))),
+            _ => Ok(value.abs()),
+        }
+    }
+
+    fn suffix(&mut self, suffix: &str, row: &Row, cell: usize) -> Result<(f64, Option<Unit>), InputError> {
+        if let Some((_, multiplier, unit)) = self.suffixes.iter().find(|(known, ..)| known == suffix) {
+            return Ok((*multiplier, *unit));
+        }
+        let role = self.column.role;
+        let (multiplier, unit) = Unit::in_cell(role, suffix)
+            .ok_or_else(|| row.error(cell, format!("{suffix:?} is not a unit of {role}")))?;
+        if let Some((unit, expected)) = unit.zip(self.cell_unit.or(self.column.unit))
+            && (unit.basis == Basis::Relative) != (expected.basis == Basis::Relative)
+        {
+            return Err(row.error(cell, format!("this cell is in {}, and the column in {}", unit.name, expected.name)));
+        }
+        self.cell_unit = self.cell_unit.or(unit);
+        // Real columns use a few units; the bound keeps the search above short.
+        self.suffixes.truncate(15);
+        self.suffixes.push((suffix.to_owned(), multiplier, unit));
+        Ok((multiplier, unit))
+    }
+}
+
+/// How a table holds its series.
+#[derive(Debug)]
+pub(super) enum Shape {
+    /// One column for each.
+    Wide,
+    /// One row for each value, as in Grafana's "series as rows".
+    Long { name: usize, value: usize, series: HashMap<String, usize> },
+}
+
+impl Shape {
+    const NAME: [&str; 5] = ["series", "metric", "metric_name", "name", "field"];
+
+    pub fn is_header(key: &str) -> bool {
+        key == "value" || Self::NAME.contains(&key)
+    }
+
+    /// The shape, and the names to choose from: the headers, then any series.
+    pub fn of(table: &Table) -> Result<(Self, Vec<String>), InputError> {
+        let mut names = table.headers().to_vec();
+        let Some((name, value)) = table.column(&Self::NAME).zip(table.column(&["value"])) else {
+            return Ok((Self::Wide, names));
+        };
+        (names[name], names[value]) = Default::default();
+        let (mut rows, mut series) = (table.rows(), HashMap::new());
+        while let Some(row) = rows.next_row()? {
+            if !series.contains_key(row.text(name)) {
+                if series.len() == MAX_SERIES {
+                    return Err(row.error(name, format!("more series than the limit of {MAX_SERIES}")));
+                }
+                series.insert(row.text(name).to_owned(), names.len());
+                names.push(row.text(name).to_owned());
+            }
+        }
+        Ok((Self::Long { name, value, series }, names))
+    }
+}
+
+/// How the rows of a file became moments.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, serde::Serialize)]
+pub struct RowCounts {
+    /// Rows of data in the file.
+    pub read: usize,
+    /// Rows that came before the one above them.
+    pub out_of_order: usize,
+    /// Rows that repeat an earlier row's time.
+    pub repeated: usize,
+    /// Repeated rows with other values than the first, which was kept.
+    pub conflicting: usize,
+    /// Rows left out for want of a time or a replica count.
+    pub skipped: usize,
+}
+
+/// Every series, aligned with times that rise.
+#[derive(Debug)]
+pub(super) struct Grid {
+    pub times: Vec<Timestamp>,
+    pub series: Vec<Series>,
+    pub counts: RowCounts,
+}
+
+impl Grid {
+    /// Reads `columns`. `date` is a column of dates, where `time` holds only the clock.
+    pub fn read(
+        table: &Table,
+        shape: &Shape,
+        (date, time): (Option<usize>, usize),
+        columns: Vec<Column>,
+    ) -> Result<Self, InputError> {
+        let empty = |column| Series {
+            column,
+            values: Vec::new(),
+            cell_unit: None,
+            has_bare_cells: false,
+            suffixes: Vec::new(),
+        };
+        let mut grid =
+            Self { times: Vec::new(), series: columns.into_iter().map(empty).collect(), counts: RowCounts::default() };
+        let (mut rows, width) = (table.rows(), table.headers().len());
+        while let Some(row) = rows.next_row()? {
+            grid.counts.read += 1;
+            if row.text(time).is_empty() {
+                grid.counts.skipped += 1;
+                continue;
+            }
+            let named = match shape {
+                Shape::Wide => None,
+                Shape::Long { name, value, series } => Some((series[row.text(*name)], *value)),
+            };
+            if named.is_some_and(|(index, _)| grid.series.iter().all(|series| series.column.index != index)) {
+                continue;
+            }
+            grid.times.push(date.map_or_else(|| row.time(time), |date| row.date_and_time(date, time))?);
+            for series in &mut grid.series {
+                let value = match (series.column.index, named) {
+                    (index, _) if index < width => series.read(&row, index)?,
+                    (index, Some((here, cell))) if index == here => series.read(&row, cell)?,
+                    _ => f64::NAN,
+                };
+                series.values.push(value);
+            }
+        }
+        if !grid.times.is_sorted_by(|earlier, later| earlier < later) {
+            grid.merge_rows();
+        }
+        if matches!(shape, Shape::Long { .. }) {
+            // Here each series starts again from the first time.
+            (grid.counts.out_of_order, grid.counts.repeated) = (0, grid.counts.conflicting);
+        }
+        Ok(grid)
+    }
+
+    /// Sorts the rows and makes one of those that share a time.
+    fn merge_rows(&mut self) {
+        self.counts.out_of_order = self.times.windows(2).filter(|pair| pair[1] < pair[0]).count();
+        let mut order: Vec<_> = self.times.iter().copied().zip(0usize..).collect();
+        order.sort();
+        let moments = || order.chunk_by(|a, b| a.0 == b.0);
+        let mut conflicts = vec![false; order.len()];
+        for series in &mut self.series {
+            let merge = |rows: &[(Timestamp, usize)]| {
+                let mut known = rows.iter().map(|&(_, row)| (row, series.values[row])).filter(|(_, v)| !v.is_nan());
+                let first = known.next().map_or(f64::NAN, |(_, value)| value);
+                known.for_each(|(row, value)| conflicts[row] |= value.total_cmp(&first).is_ne());
+                first
+            };
+            series.values = moments().map(merge).collect();
+        }
+        self.times = moments().map(|rows| rows[0].0).collect();
+        self.counts.repeated = order.len() - self.times.len();
+        self.counts.conflicting = conflicts.into_iter().filter(|conflict| *conflict).count();
+    }
+}

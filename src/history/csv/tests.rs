@@ -1,0 +1,124 @@
+use std::fmt::Write;
+
+use proptest::prelude::*;
+
+use super::*;
+use crate::settings::Promise;
+
+fn read(text: &str, columns: &[&str]) -> Result<(History, CsvReading), String> {
+    let options = CsvOptions {
+        settings: WorkloadSettings { sla: Promise::try_from("p95=1s".to_owned()).ok(), ..WorkloadSettings::default() },
+        columns: columns.iter().map(|choice| choice.parse()).collect::<Result<_, _>>()?,
+        ..CsvOptions::default()
+    };
+    let table = Table::parse("h.csv", text.to_owned(), |key| options.knows(key));
+    table.and_then(|table| options.read_table(table)).map_err(|error| error.to_string())
+}
+
+/// The rate, CPU per replica and latency of the last row, rounded.
+fn last(text: &str, columns: &[&str]) -> [Option<f64>; 3] {
+    let sample = *read(text, columns).unwrap().0.samples().last().unwrap();
+    let values = [sample.requests_per_second.map(|r| r.0), sample.cpu.map(|c| c.0), sample.latency.map(|l| l.0)];
+    values.map(|value| value.map(|value| (value * 1e6).round() / 1e6))
+}
+
+#[test]
+fn units_come_from_headers_cells_or_flags() {
+    let expected = [Some(1200.0), Some(250.0), Some(0.12)];
+    for (headers, cells, columns) in [
+        ("rps,cpu_cores,p95_seconds", "1200,1,0.12", &[][..]),
+        ("Requests/min,Avg CPU (millicores),Latency P95 [ms]", "72000,250,120", &[]),
+        ("requests,cpu per pod,p95", "1.2K req/s,250m,120 ms", &[]),
+        ("requests,cpu_core_percent,latency_us", "72000,100,120000", &[]),
+        ("rps_per_pod,cpu_cores,p50_ms,p95_ms", "300,1,40,120", &[]),
+        ("A,B,job:C", "1200,0.25,120", &["requests=a:per-second", "cpu=B:cores-per-replica", "latency=job:C:ms"]),
+    ] {
+        let text = format!("time,replicas,{headers}\n2026-03-06 12:00,4,{cells}\n2026-03-06 12:01,4,{cells}\n");
+        assert_eq!(last(&text, columns), expected, "{headers}");
+    }
+}
+
+#[test]
+fn series_as_rows_and_separate_dates_give_the_same_history() {
+    let wide = read("time,replicas,rps\n2026-03-26 12:00,2,10\n2026-03-26 12:01,3,20\n", &[]).unwrap().0;
+    let long = "Series;Time;Value\nrps;2026-03-26T12:00Z;10\nrps;2026-03-26T12:01Z;20\nheap;2026-03-26T12:09Z;1\n\
+        replicas;2026-03-26T12:00Z;2\nreplicas;2026-03-26T12:01Z;3\n";
+    assert_eq!(read(long, &[]).unwrap().0, wide);
+    assert_eq!(read("Date,Time,Pods,RPS\n26/03/2026,12:00,2,10\n26/03/2026,12:01,3,20\n", &[]).unwrap().0, wide);
+}
+
+#[test]
+fn unsorted_repeated_and_blank_rows_are_counted() {
+    let text = "time,replicas,rps\n2026-03-03,3,\n2026-03-01,1,5\n2026-03-01,1,6\n2026-03-02,,7\n,2,8\n";
+    let (history, reading) = read(text, &[]).unwrap();
+    let rates: Vec<_> = history.samples().iter().map(|sample| sample.requests_per_second).collect();
+    assert_eq!(rates, [Some(Amount(5.0)), None]);
+    assert_eq!(reading.rows, RowCounts { read: 5, out_of_order: 1, repeated: 1, conflicting: 1, skipped: 2 });
+}
+
+fn minutes(headers: &str, cells: impl Fn(f64, f64) -> String) -> String {
+    (0..40).fold(format!("time,replicas,{headers}\n"), |mut text, minute| {
+        let replicas = 1 + minute % 4;
+        writeln!(text, "2026-03-06 12:{minute:02},{replicas},{}", cells(f64::from(minute), f64::from(replicas)))
+            .unwrap();
+        text
+    })
+}
+
+#[test]
+fn the_values_tell_total_cpu_from_cpu_per_replica() {
+    for (divided, scope) in [(0, "all replicas together"), (1, "per replica")] {
+        let text = minutes("rps,cpu_cores", |minute, replicas| {
+            format!("{},{}", 61.0 + minute, (61.0 + minute) / 100.0 / replicas.powi(divided))
+        });
+        assert_eq!(last(&text, &[])[1], Some(250.0));
+        assert!(read(&text, &[]).unwrap().1.columns[3].assumed[0].starts_with(&format!("{scope}, as its values show")));
+    }
+}
+
+#[test]
+fn counters_become_rates() {
+    let text = minutes("http_requests_total,container_cpu_usage_seconds_total", |minute, _| {
+        format!("{},{}", 600.0 * minute, 120.0 * minute)
+    });
+    assert_eq!(last(&text, &["cpu=container_cpu_usage_seconds_total:total"]), [Some(10.0), Some(500.0), None]);
+}
+
+#[test]
+fn what_could_be_misread_is_refused_with_the_flag_that_settles_it() {
+    for (headers, cells, expected) in [
+        ("rps,latency", "5,120", "pass --column latency=latency:UNIT with ms or s"),
+        ("CPU usage", "0.7", "pass --column 'cpu=CPU usage:UNIT' with cores"),
+        ("rps,error_rate", "5,3", "--column error-rate=error_rate:UNIT"),
+        ("rps,p99_ms", "5,120", "\"p99_ms\" is not a p95; change --sla, or pass --column latency=p99_ms"),
+        ("rps,mean_latency_ms", "5,120", "is not a p95"),
+        ("web_rps,db_rps", "5,6", "choose one, as in --column requests=web_rps"),
+        ("rps_t5m", "5", "name it with --column requests=HEADER"),
+        ("rps", "-5", "line 2, in column \"rps\": -5 is negative"),
+        ("cpu_cores", "45%", "this cell is in percent, and the column in cores"),
+        ("rps", "5 furlongs", "\"furlongs\" is not a unit of requests"),
+        ("rps", "", "no row has both a replica count and a measurement"),
+    ] {
+        let error = read(&format!("time,replicas,{headers}\n2026-03-06,4,{cells}\n"), &[]).unwrap_err();
+        assert!(error.contains(expected), "{error}");
+    }
+    let two_workloads = minutes("rps", |_, _| "1".to_owned()) + &minutes("rps", |_, _| "2".to_owned());
+    assert!(read(&two_workloads, &[]).unwrap_err().contains("40 rows repeat a time with other values"));
+}
+
+proptest! {
+    #![proptest_config(crate::testing::seeded(48))]
+
+    #[test]
+    fn any_table_gives_valid_situations_or_an_error(
+        headers in "((rps|cpu|p95|memory|error_rate|requests_total)(_ms|_%|_cores|_per_pod|é)?,){2}",
+        rows in prop::collection::vec("2026-03-0[1-4],[0-3],((|0|0.5|7|1e18|2m|3%|NaN),){2}\n", 0..5),
+    ) {
+        if let Ok((history, _)) = read(&format!("time,replicas,{headers}\n{}", rows.concat()), &[]) {
+            history.for_each_situation(|situation| {
+                let written = serde_json::to_string(situation).unwrap();
+                crate::input::parse_document::<crate::situation::Situation>("situation", &written).unwrap();
+            });
+        }
+    }
+}
