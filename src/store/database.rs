@@ -1,0 +1,161 @@
+//! Sled, made safe to kill, to damage and to run for months.
+//!
+//! Sled's `flush` is no fsync, a kill while it opens can leave it unopenable, damaged bytes can
+//! make it panic, and it gives back little of the space that rewritten values leave.
+
+use std::collections::HashSet;
+use std::panic::{self, AssertUnwindSafe};
+use std::path::{Path, PathBuf};
+use std::sync::Once;
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use sled::IVec;
+
+use super::error::{During, Error, Result};
+use super::folder::{entries, size_of_tree, sync};
+
+const CACHE_BYTES: u64 = 24 << 20;
+
+/// One open sled database.
+pub struct Database {
+    sled: sled::Db,
+    path: PathBuf,
+    /// The files that sled keeps large pages in and never syncs, as far as we have synced them.
+    synced_blobs: HashSet<PathBuf>,
+}
+
+impl Database {
+    /// Opens the database at `path`, first clearing up after any kill. The caller holds the folder's lock.
+    pub fn open(path: &Path) -> Result<Self> {
+        let (draft, retired) = (path.with_extension("new"), path.with_extension("old"));
+        if !path.exists() && retired.exists() {
+            fs::rename(&retired, path).during("restore", path)?;
+        }
+        remove_tree(&draft)?;
+        remove_tree(&retired)?;
+        if !path.exists() {
+            Self::write_draft(path, [])?;
+            Self::adopt_draft(path)?;
+        }
+        Self::start(path)
+    }
+
+    fn start(path: &Path) -> Result<Self> {
+        let config = sled::Config::new().path(path).cache_capacity(CACHE_BYTES).flush_every_ms(None);
+        let mut patience = 0..5000;
+        let sled = loop {
+            for unfinished in entries(path).filter(|file| file.extension().is_some_and(|end| end == "generating")) {
+                fs::remove_file(&unfinished).during("remove", &unfinished)?;
+            }
+            match guarded("open", path, || config.open()) {
+                // The last owner's background threads may hold sled's own lock a moment longer than ours.
+                Err(Error::Io { cause, .. }) if cause.contains("acquire lock") && patience.next().is_some() => {
+                    thread::sleep(Duration::from_millis(2));
+                }
+                opened => break opened?,
+            }
+        };
+        Ok(Self { sled, path: path.to_owned(), synced_blobs: HashSet::new() })
+    }
+
+    /// Writes a whole new database beside `path`, for [`Self::adopt_draft`].
+    pub fn write_draft(path: &Path, records: impl IntoIterator<Item = Result<(IVec, IVec)>>) -> Result<()> {
+        let draft = path.with_extension("new");
+        let written = Self::start(&draft).and_then(|mut database| {
+            records.into_iter().try_for_each(|record| record.and_then(|(key, value)| database.insert(&key, value)))?;
+            database.sync()
+        });
+        if written.is_err() {
+            remove_tree(&draft)?;
+        }
+        written?;
+        sync(&draft.join("conf")).and_then(|()| sync(&draft)).during("sync", &draft)
+    }
+
+    /// Puts the draft in the place of the database, which must be closed.
+    pub fn adopt_draft(path: &Path) -> Result<()> {
+        let retired = path.with_extension("old");
+        let swap = || {
+            if path.exists() {
+                fs::rename(path, &retired)?;
+            }
+            fs::rename(path.with_extension("new"), path)?;
+            sync(&path.join(".."))
+        };
+        swap().during("replace", path)?;
+        remove_tree(&retired)
+    }
+
+    pub fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
+        guarded("read", &self.path, || self.sled.get(key))
+    }
+
+    /// The records from `key` on, in order.
+    pub fn records_from(&self, key: &[u8]) -> impl Iterator<Item = Result<(IVec, IVec)>> + use<'_> {
+        let mut records = self.sled.range(key..);
+        std::iter::from_fn(move || guarded("read", &self.path, || records.next().transpose()).transpose())
+    }
+
+    /// Writes one record, which a kill may or may not keep.
+    pub fn insert(&self, key: &[u8], value: impl Into<IVec>) -> Result<()> {
+        guarded("write to", &self.path, || self.sled.insert(key, value).map(drop))
+    }
+
+    /// Writes all of `batch` or none of it.
+    pub fn apply(&self, batch: sled::Batch) -> Result<()> {
+        guarded("write to", &self.path, || self.sled.apply_batch(batch))
+    }
+
+    /// Returns once everything written is on the disk.
+    pub fn sync(&mut self) -> Result<()> {
+        guarded("write to", &self.path, || self.sled.flush())?;
+        let blob_folder = self.path.join("blobs");
+        let blobs: HashSet<_> = entries(&blob_folder).collect();
+        let mut unsynced: Vec<_> = blobs.difference(&self.synced_blobs).cloned().collect();
+        if !unsynced.is_empty() {
+            unsynced.push(blob_folder);
+        }
+        unsynced.push(self.path.join("db"));
+        for file in unsynced {
+            // Sled removes outdated blobs in the background.
+            unless_absent(sync(&file)).during("sync", &file)?;
+        }
+        self.synced_blobs = blobs;
+        Ok(())
+    }
+
+    pub fn size(&self) -> u64 {
+        size_of_tree(&self.path)
+    }
+}
+
+fn unless_absent(result: io::Result<()>) -> io::Result<()> {
+    result.or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+fn remove_tree(path: &Path) -> Result<()> {
+    unless_absent(fs::remove_dir_all(path)).during("remove", path)
+}
+
+/// Calls sled, and turns its errors and its panics into ours.
+fn guarded<T>(action: &str, path: &Path, call: impl FnOnce() -> sled::Result<T>) -> Result<T> {
+    static QUIET: Once = Once::new();
+    QUIET.call_once(|| {
+        let report = panic::take_hook();
+        panic::set_hook(Box::new(move |panic| {
+            if !panic.location().is_some_and(|place| place.file().contains("sled-0.")) {
+                report(panic);
+            }
+        }));
+    });
+    let damaged = |why: &dyn std::fmt::Display| Error::damaged(format_args!("cannot {action} {}{why}", path.display()));
+    match panic::catch_unwind(AssertUnwindSafe(call)) {
+        Ok(Ok(value)) => Ok(value),
+        Ok(Err(sled::Error::Io(error))) => match error.kind() {
+            io::ErrorKind::UnexpectedEof | io::ErrorKind::NotFound => Err(damaged(&": a part of it is missing")),
+            _ => Err(Error::io(action, path, error)),
+        },
+        Ok(Err(_)) | Err(_) => Err(damaged(&": its bytes are not what was written")),
+    }
+}

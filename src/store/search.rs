@@ -1,0 +1,173 @@
+//! The retrieval index of a store. It is derived: it catches up with the cases before each search,
+//! and is rebuilt whenever its file is missing, damaged or made with other taxonomies.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::{fs, mem};
+
+use rayon::prelude::*;
+
+use super::Store;
+use super::blocks::{CaseKey, Manifest, occupied, place};
+use super::codec::decode;
+use super::error::{Error, Result};
+use super::folder::{create_private, entries};
+use super::key::Kind;
+use crate::case::Case;
+use crate::similarity::{Features, Index, Precedent, Stamp, Weights};
+use crate::situation::Situation;
+
+/// A workload's neighbours change little from one turn to the next, so up to twice this many stay decoded.
+const CACHED_CASES: usize = 16_384;
+
+/// How many blocks are decoded side by side.
+const PARALLEL_BLOCKS: usize = 256;
+
+/// How many changes a new process may have to catch up with, at a few microseconds each.
+const TOLERATED_CHANGES: usize = 1024;
+
+/// The index, and the cases that it found lately.
+#[derive(Default)]
+pub(super) struct Search {
+    /// The index with the cases that it covers; absent until first needed.
+    index: Option<(Index, Manifest)>,
+    /// The index was built from the cases and is in no file yet.
+    is_rebuilt: bool,
+    recent: HashMap<CaseKey, Arc<Case>>,
+    earlier: HashMap<CaseKey, Arc<Case>>,
+}
+
+fn stamp_of(Manifest { identity, next_key, cases, removed }: Manifest) -> Stamp {
+    [identity, next_key, cases, removed]
+}
+
+impl Store {
+    /// The `count` cases nearest to `situation`, nearest first.
+    pub fn nearest(&mut self, situation: &Situation, weights: &Weights, count: usize) -> Result<Vec<Precedent>> {
+        if self.count() == 0 {
+            return Ok(Vec::new());
+        }
+        let query = Features::of(situation, &self.taxonomies);
+        self.search_index(&query, weights, count).or_else(|_| {
+            // Whether the index or the cases are at fault, building it again tells.
+            self.rebuild_index()?;
+            self.search_index(&query, weights, count)
+        })
+    }
+
+    fn search_index(&mut self, query: &Features, weights: &Weights, count: usize) -> Result<Vec<Precedent>> {
+        let hits = self.current_index()?.search(query, weights, count).map_err(Error::damaged)?;
+        hits.iter()
+            .map(|hit| Ok(Precedent::new(self.cached_case(hit.key)?, query, weights, &self.taxonomies)))
+            .collect()
+    }
+
+    fn cached_case(&mut self, key: CaseKey) -> Result<Arc<Case>> {
+        if let Some(case) = self.search.recent.get(&key) {
+            return Ok(Arc::clone(case));
+        }
+        let case = self.search.earlier.remove(&key).map_or_else(|| self.case(key).map(Arc::new), Ok)?;
+        if self.search.recent.len() >= CACHED_CASES {
+            self.search.earlier = mem::take(&mut self.search.recent);
+        }
+        self.search.recent.insert(key, Arc::clone(&case));
+        Ok(case)
+    }
+
+    fn index_file(&self) -> Option<PathBuf> {
+        Some(self.folder()?.index().join("index"))
+    }
+
+    fn open_index(&self) -> Option<(Index, Manifest)> {
+        let (index, [identity, next_key, cases, removed]) = Index::open(&self.index_file()?, &self.taxonomies).ok()?;
+        Some((index, Manifest { identity, next_key, cases, removed }))
+    }
+
+    fn current_index(&mut self) -> Result<&mut Index> {
+        if self.search.index.as_ref().is_none_or(|(_, covered)| *covered != self.manifest) {
+            let known = self.search.index.take().or_else(|| self.open_index());
+            match known.map(|(index, covered)| self.catch_up(index, covered)).transpose()?.flatten() {
+                Some(index) => self.search.index = Some((index, self.manifest)),
+                None => self.rebuild_index()?,
+            }
+        }
+        Ok(&mut self.search.index.get_or_insert_default().0)
+    }
+
+    /// Applies what changed since `covered`, unless building afresh is the only or the quicker way.
+    fn catch_up(&self, mut index: Index, covered: Manifest) -> Result<Option<Index>> {
+        let now = self.manifest;
+        let changes = now.next_key.checked_sub(covered.next_key).zip(now.removed.checked_sub(covered.removed));
+        let Some((added, removed)) = changes.filter(|_| covered.identity == now.identity) else { return Ok(None) };
+        if added > covered.cases.max(TOLERATED_CHANGES as u64) {
+            return Ok(None);
+        }
+        if removed > 0 {
+            let removals: Vec<CaseKey> = self.table.read(&Kind::Removals.alone())?;
+            let Some(first) = removals.len().checked_sub(removed as usize) else { return Ok(None) };
+            removals[first..].iter().filter(|key| **key < covered.next_key).for_each(|key| index.remove(*key));
+        }
+        if added > 0 {
+            self.features_from(covered.next_key)?.into_iter().for_each(|(key, features)| index.insert(key, features));
+        }
+        Ok(Some(index).filter(|index| index.len() as u64 == now.cases))
+    }
+
+    fn rebuild_index(&mut self) -> Result<()> {
+        self.search.index = None;
+        self.search.index = Some((Index::build(self.features_from(0)?), self.manifest));
+        self.search.is_rebuilt = true;
+        Ok(())
+    }
+
+    fn features_from(&self, first: CaseKey) -> Result<Vec<(CaseKey, Features)>> {
+        let taxonomies = &self.taxonomies;
+        let of_block = |(number, block): &(u64, sled::IVec)| -> Result<Vec<_>> {
+            let cases = occupied(*number, block)?.filter(|(key, _)| *key >= first);
+            cases.map(|(key, bytes)| Ok((key, Features::of_case(&decode(bytes)?, taxonomies)))).collect()
+        };
+        let mut features = Vec::with_capacity(self.count().min(self.manifest.next_key - first) as usize);
+        let mut blocks = self.numbered(Kind::Block, place(first).0);
+        loop {
+            match &blocks.by_ref().take(PARALLEL_BLOCKS).collect::<Result<Vec<_>>>()?[..] {
+                [] => return Ok(features),
+                // The loop adds one case at a time, which is not worth waking other threads for.
+                [block] => features.extend(of_block(block)?),
+                many => {
+                    features.extend(many.par_iter().map(of_block).collect::<Result<Vec<_>>>()?.into_iter().flatten())
+                }
+            }
+        }
+    }
+
+    /// Writes the index file once it lags by more than one in `share` cases. All must be committed.
+    pub(super) fn save_index(&mut self, share: usize) -> Result<()> {
+        let Some(file) = self.index_file() else { return Ok(()) };
+        let (stamp, taxonomies) = (stamp_of(self.manifest), self.taxonomies.clone());
+        let index = self.current_index()?;
+        let lags = index.unsaved() > TOLERATED_CHANGES.max(index.len() / share);
+        if !lags && !mem::take(&mut self.search.is_rebuilt) {
+            return Ok(());
+        }
+        let folder = file.with_file_name("");
+        create_private(&folder)?;
+        // A kill may have left a half-written file.
+        entries(&folder).filter(|other| *other != file).for_each(|other| drop(fs::remove_file(other)));
+        self.search.is_rebuilt = false;
+        self.current_index()?.save(&file, stamp, &taxonomies).map_err(|error| Error::io("write", &file, error))
+    }
+
+    /// Whether the index in memory has been used, and so may be ahead of its file.
+    pub(super) fn has_searched(&self) -> bool {
+        self.search.index.is_some()
+    }
+
+    /// Checks the whole index, and says whether it had to be built again.
+    pub(super) fn mend_index(&mut self) -> Result<bool> {
+        if self.current_index()?.verify().is_err() {
+            self.rebuild_index()?;
+        }
+        Ok(self.search.is_rebuilt)
+    }
+}
