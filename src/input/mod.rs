@@ -2,6 +2,7 @@
 
 mod document;
 mod error;
+mod lines;
 mod table;
 
 use std::fs::File;
@@ -10,6 +11,7 @@ use std::path::Path;
 
 pub use document::{Invalid, Validate, parse_document, parse_json_line};
 pub use error::InputError;
+pub use lines::Lines;
 use serde::de::DeserializeOwned;
 pub use table::{DateOrder, Row, Rows, Table, header_key, parse_time};
 
