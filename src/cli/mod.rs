@@ -1,6 +1,7 @@
 //! The command line: arguments are parsed here, and each command has its own file.
 
 mod advice_text;
+mod advisory;
 mod backtest;
 mod cases;
 mod context;

@@ -1,0 +1,65 @@
+//! `cbr cases`.
+
+mod browse;
+mod remove;
+mod selection;
+mod transfer;
+
+use super::Context;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Debug, clap::Subcommand)]
+enum Command {
+    /// List stored cases, newest first
+    List(browse::ListArgs),
+    /// Print one case in full
+    Show {
+        /// The id that `cases list` or advice gave
+        id: String,
+    },
+    /// Add cases from JSON Lines: all of them, or none if one is bad
+    Import(transfer::ImportArgs),
+    /// Write cases as JSON Lines
+    Export(transfer::ExportArgs),
+    /// Remove cases, and what was learnt from them, for good
+    Forget(remove::ForgetArgs),
+    /// Drop redundant cases, keeping the rare and the failed
+    Prune(remove::PruneArgs),
+    /// Count the cases of each workload
+    Stats,
+    /// Check every record of the store
+    Verify,
+}
+
+pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
+    // A format that cannot be printed is refused before anything changes.
+    context.format.is_json()?;
+    match &args.command {
+        Command::List(args) => browse::list(context, args),
+        Command::Show { id } => browse::show(context, id),
+        Command::Import(args) => transfer::import(context, args),
+        Command::Export(args) => transfer::export(context, args),
+        Command::Forget(args) => remove::forget(context, args),
+        Command::Prune(args) => remove::prune(context, args),
+        Command::Stats => browse::stats(context),
+        Command::Verify => browse::verify(context),
+    }
+}
+
+/// A workload as a table shows it.
+fn workload_label(name: &str, cluster: &str) -> String {
+    let workload = crate::situation::WorkloadId { cluster: cluster.to_owned(), name: name.to_owned() };
+    crate::text::printable(&workload.to_string()).into_owned()
+}
+
+/// Shows that one long request is under way, until dropped.
+fn spinner(task: &'static str) -> indicatif::ProgressBar {
+    let spinner = super::output::progress(task, None).with_style(indicatif::ProgressStyle::default_spinner());
+    spinner.enable_steady_tick(std::time::Duration::from_millis(100));
+    spinner
+}
