@@ -18,6 +18,7 @@ mod simulate;
 mod snapshot;
 mod source;
 mod watch;
+mod watch_stdin;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
