@@ -8,7 +8,7 @@ use crate::situation::{MAX_REPLICAS, Situation, SlaState, is_default};
 use crate::units::{Amount, Percent, Seconds, Share};
 
 /// The longest case id, in bytes.
-const MAX_ID_BYTES: usize = 2048;
+const MAX_ID_BYTES: usize = 2100;
 
 /// One precedent. Failed actions, holds and over-provisioning are cases too.
 #[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, JsonSchema)]

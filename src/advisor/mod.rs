@@ -1,51 +1,58 @@
-//! The advisor: reuse, guard, revise and retain. It is pure: no I/O and no clock.
+//! The advisor: reuse, guard, revise and retain. It is pure: time comes with the situation.
 //!
-//! The signatures here are fixed; the reasoning behind them is not written yet.
-#![allow(unused, clippy::pedantic)]
+//! A count comes from the first of these that has an answer: the capacity and outlook learnt from
+//! the workload's own past (`provision`), the nearest cases adapted to today (`reuse`), and the
+//! fuzzy controller (`fallback`). The `guards` have the last word on all three.
 
-use std::ops::Range;
+mod assess;
+mod capacity;
+mod demand;
+mod fallback;
+mod guards;
+mod incident;
+mod memory;
+mod miner;
+mod outlook;
+mod pace;
+mod plan;
+mod proposal;
+mod provision;
+mod reading;
+mod retain;
+mod reuse;
+mod revise;
+mod stabilizer;
+mod suspicion;
+mod tuning;
+mod verdict;
+mod wording;
 
 use jiff::Timestamp;
+pub use memory::{CurvePoint, DamagedMemory, Memory, MemorySummary, StoredMemory};
+pub use miner::Miner;
+pub use retain::reward;
+pub use tuning::Tuning;
 
-use crate::advice::{Advice, Basis, Counts, Direction, LoadUnit, Neighbour};
+use self::proposal::{PROXY_CONFIDENCE, Proposal};
+use self::reading::Reading;
+use self::suspicion::Doubt;
+use self::verdict::PROXY_CPU;
+use crate::advice::{Advice, Basis, Counts, Direction, Neighbour, Reason, ReasonCode};
 use crate::case::Case;
-use crate::input::{Invalid, Validate};
+use crate::fuzzy::Rules;
 use crate::similarity::Precedent;
 use crate::situation::Situation;
-use crate::units::{Seconds, Share};
+use crate::taxonomy::Taxonomies;
 
-/// The `advisor` section of the config file.
-#[derive(Debug, Clone, PartialEq, serde::Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Tuning {
-    /// How many neighbours advice lists.
-    pub top: usize,
-    /// How many learnt cases each workload keeps.
-    pub case_budget: usize,
-    /// Use the learnt capacity; off only to measure what it adds.
-    pub capacity: bool,
-    /// Use the demand outlook; off only to measure what it adds.
-    pub outlook: bool,
-    /// Fit the outlook's weights to each workload; off only to measure what they add.
-    pub fit_weights: bool,
-}
-
-impl Default for Tuning {
-    fn default() -> Self {
-        Self { top: 5, case_budget: 1000, capacity: true, outlook: true, fit_weights: true }
-    }
-}
-
-impl Validate for Tuning {
-    fn validate(&self) -> Result<(), Invalid> {
-        Ok(())
-    }
-}
+/// How many of the nearest cases are weighed, however many are shown.
+const PRECEDENTS_WEIGHED: usize = 12;
 
 /// Turns situations into advice. Cheap to clone.
 #[derive(Debug, Clone, Default)]
 pub struct Advisor {
     tuning: Tuning,
+    rules: Rules,
+    taxonomies: Taxonomies,
 }
 
 /// What a step asks its caller to store, beside the memory itself.
@@ -71,10 +78,38 @@ pub enum TimeError {
     },
 }
 
+/// Advice, with what the loop's hysteresis needs to know about it.
+struct Decision {
+    advice: Advice,
+    /// The replicas' worth by which the advised count beats the present one; `None` if it must not wait.
+    gain: Option<f32>,
+}
+
+impl Memory {
+    /// The time of `situation`, if it continues this workload's timeline.
+    fn accept(&self, situation: &Situation) -> Result<Timestamp, TimeError> {
+        let time = situation.time.ok_or(TimeError::Missing)?;
+        match self.last_seen() {
+            Some(last) if time <= last => Err(TimeError::NotLater { time, last }),
+            _ => Ok(time),
+        }
+    }
+}
+
 impl Advisor {
     /// An advisor with the published rules and the built-in taxonomies.
     pub fn new(tuning: Tuning) -> Self {
-        Self { tuning }
+        Self { tuning, ..Self::default() }
+    }
+
+    /// The same advisor with the operator's own fuzzy rules and taxonomies.
+    pub fn with_knowledge(self, rules: Rules, taxonomies: Taxonomies) -> Self {
+        Self { rules, taxonomies, ..self }
+    }
+
+    /// The same advisor with other settings.
+    pub fn with_tuning(self, tuning: Tuning) -> Self {
+        Self { tuning, ..self }
     }
 
     /// Its settings.
@@ -84,27 +119,12 @@ impl Advisor {
 
     /// How many precedents to retrieve for each situation.
     pub fn precedents_wanted(&self) -> usize {
-        self.tuning.top.max(12)
+        self.tuning.top.max(PRECEDENTS_WEIGHED)
     }
 
     /// Answers at once, and learns nothing. `precedents` come nearest first.
     pub fn advise(&self, memory: &Memory, situation: &Situation, precedents: &[Precedent]) -> Advice {
-        let current = situation.replicas.current;
-        Advice {
-            workload: situation.workload.clone(),
-            cluster: situation.cluster.clone(),
-            time: situation.time,
-            action: Direction::Hold,
-            replicas: Counts { current, recommended: current, unguarded: current },
-            basis: Basis::None,
-            confidence: 0.0,
-            sla: situation.sla_state(),
-            autoscaler: None,
-            reasons: Vec::new(),
-            plan: None,
-            fuzzy: None,
-            neighbours: precedents.iter().take(self.tuning.top).map(Neighbour::from).collect(),
-        }
+        self.decide(memory, situation, Reading::of(situation, &self.tuning), precedents).advice
     }
 
     /// One turn of the loop: learns from `situation`, then advises. An error changes nothing.
@@ -114,126 +134,86 @@ impl Advisor {
         situation: &Situation,
         precedents: &[Precedent],
     ) -> Result<(Advice, Changes), TimeError> {
-        Ok((self.advise(memory, situation, precedents), Changes::default()))
+        let now = memory.accept(situation)?;
+        let reading = Reading::of(situation, &self.tuning);
+        let lesson = memory.observe(now, situation, &reading, &self.tuning);
+        memory.fit_outlook_if_due(now.as_second(), situation, &self.tuning);
+        memory.past = Some(memory.past_at(now.as_second(), situation));
+
+        let Decision { mut advice, gain } = self.decide(memory, situation, reading, precedents);
+        let Counts { current, recommended, .. } = advice.replicas;
+        let stabilizer = &mut memory.learnt.stabilizer;
+        let earned =
+            stabilizer.regret(current, recommended, gain.unwrap_or_default(), self.tuning.evidence_in(lesson.minutes));
+        if gain.is_some() && recommended != current && earned < 1.0 {
+            let message = format!("{recommended} would be better, but not yet by enough to be worth a change.");
+            advice.reasons.insert(0, Reason { code: ReasonCode::Stabilizing, message });
+            (advice.replicas.recommended, advice.action) = (current, Direction::Hold);
+        }
+        stabilizer.note_advice(advice.replicas.recommended, advice.basis);
+        Ok((advice, Changes { cases: lesson.case.into_iter().collect() }))
     }
 
-    /// Starts mining one workload's history, leaving out the times that `known` has forgotten.
-    pub fn miner(&self, known: &Memory) -> Miner {
-        Miner {}
+    fn decide(&self, memory: &Memory, situation: &Situation, reading: Reading, precedents: &[Precedent]) -> Decision {
+        let weighed = &precedents[..precedents.len().min(PRECEDENTS_WEIGHED)];
+        let assessment = memory.assess(situation, reading);
+        let (reading, current) = (&assessment.reading, reading.current);
+        let provision = assessment.provision();
+        let signs = assessment.signs(weighed);
+        let mut proposal = match &provision {
+            Some(provision) => provision.propose(situation, reading, weighed),
+            None => self.propose_without_capacity(situation, reading, weighed),
+        };
+        if proposal.by_proxy {
+            proposal.confidence = proposal.confidence.min(PROXY_CONFIDENCE);
+            let message =
+                format!("No SLA is measured, so a replica counts as full at {PROXY_CPU}% CPU or when it is throttled.");
+            proposal = proposal.because(ReasonCode::Proxy, message);
+        }
+        if assessment.doubt == Some(Doubt::Spike) {
+            let message = "The request rate has jumped but CPU and the SLA have not, so it is ignored for now.";
+            proposal = proposal.because(ReasonCode::UnconfirmedSpike, message.to_owned());
+        }
+        let guarded = guards::apply(&mut proposal, situation, reading, &signs, &self.taxonomies);
+
+        let gain = match (&provision, guarded.count > current) {
+            _ if guarded.urgent => None,
+            (Some(provision), _) if guarded.count == proposal.count || proposal.foreseen => {
+                Some(provision.costs().of(current.max(1)) - provision.costs().of(guarded.count.max(1)))
+            }
+            // CPU that still describes the old count would ask for the same step twice.
+            _ if signs.unsettled => Some(0.0),
+            (_, true) => None,
+            (_, false) => Some((current - guarded.count) as f32),
+        };
+        let advice = Advice {
+            workload: situation.workload.clone(),
+            cluster: situation.cluster.clone(),
+            time: situation.time,
+            action: Direction::between(current, guarded.count),
+            replicas: Counts { current, recommended: guarded.count, unguarded: proposal.count },
+            basis: proposal.basis,
+            confidence: (proposal.confidence * 100.0).round() / 100.0,
+            sla: reading.sla,
+            autoscaler: situation.replicas.autoscaler.clone(),
+            reasons: guarded.reasons,
+            plan: proposal.plan,
+            fuzzy: proposal.fuzzy,
+            neighbours: precedents.iter().take(self.tuning.top).map(Neighbour::from).collect(),
+        };
+        Decision { advice, gain }
     }
 
-    /// Forgets `period` for good and learns again from `remaining`, the workload's other cases in any order.
-    pub fn forget<'a>(
-        &self,
-        memory: &mut Memory,
-        period: Range<Timestamp>,
-        remaining: impl IntoIterator<Item = &'a Case>,
-    ) {
+    fn propose_without_capacity(&self, situation: &Situation, reading: &Reading, precedents: &[Precedent]) -> Proposal {
+        let nothing = Proposal::new(reading.current, Basis::None, 0.0);
+        if reading.current == 0 || (reading.unit().is_none() && reading.backlog.is_none()) {
+            return nothing;
+        }
+        reuse::propose(situation, reading, precedents).unwrap_or_else(|why_not| {
+            fallback::propose(situation, reading, &self.rules, &self.tuning, why_not).unwrap_or_else(|| {
+                let message = format!("{why_not}, and the fuzzy controller needs CPU use in percent of a request or of `advisor.cpu_ceiling`.");
+                nothing.because(ReasonCode::Fuzzy, message)
+            })
+        })
     }
-
-    /// Learns capacity again from the workload's cases, after some were removed one by one.
-    pub fn relearn<'a>(&self, memory: &mut Memory, remaining: impl IntoIterator<Item = &'a Case>) {}
-}
-
-/// Mines one workload's history. Case ids follow from workload and time, so mining twice adds nothing.
-#[derive(Debug)]
-pub struct Miner {}
-
-impl Miner {
-    /// Takes the next situation in time order; one that is not later is skipped.
-    pub fn observe(&mut self, situation: &Situation) {}
-
-    /// The cases, and a memory to [`Memory::absorb`] into the stored one.
-    pub fn finish(self) -> (Memory, Vec<Case>) {
-        Default::default()
-    }
-}
-
-/// What has been learnt about one workload.
-#[derive(Debug, Clone, PartialEq, Default)]
-pub struct Memory {}
-
-/// Stored bytes are not a memory.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("damaged memory: {0}")]
-pub struct DamagedMemory(String);
-
-/// A memory as it is stored: a few kilobytes of learnt state, and the demand series by day.
-#[derive(Debug, Clone, PartialEq, Eq, Default)]
-pub struct StoredMemory {
-    /// Everything but the demand series.
-    pub learnt: Vec<u8>,
-    /// Days since 1970 (UTC), each with two bytes a minute. Empty bytes delete the day.
-    pub days: Vec<(i32, Vec<u8>)>,
-}
-
-/// What a memory holds, for people.
-#[derive(Debug, Clone, PartialEq, Default, serde::Serialize, serde::Deserialize)]
-pub struct MemorySummary {
-    /// What load is counted in.
-    pub unit: Option<LoadUnit>,
-    /// The load that one replica carries within the SLA.
-    pub capacity: Option<f64>,
-    /// What was seen at each load per replica, in rising order.
-    pub curve: Vec<CurvePoint>,
-    /// How long a new replica takes to become ready.
-    pub startup: Option<Seconds>,
-    /// The minutes of demand on record.
-    pub minutes: usize,
-}
-
-/// How the SLA stood at one load per replica.
-#[derive(Debug, Clone, Copy, PartialEq, serde::Serialize, serde::Deserialize)]
-pub struct CurvePoint {
-    /// The load per replica.
-    pub load: f64,
-    /// The typical latency, where it was measured.
-    pub latency: Option<Seconds>,
-    /// The share of requests over the limit.
-    pub violation_rate: Share,
-    /// How many minutes of evidence this rests on.
-    pub minutes: f64,
-}
-
-impl Memory {
-    /// The time of the last situation.
-    pub fn last_seen(&self) -> Option<Timestamp> {
-        None
-    }
-
-    /// Adds what was mined from a history, older or newer than this memory. Doing so twice adds nothing.
-    pub fn absorb(&mut self, mined: Memory) {}
-
-    /// The learnt state, and the days that changed since this was last called or since loading.
-    pub fn take_changes(&mut self) -> StoredMemory {
-        StoredMemory::default()
-    }
-
-    /// The learnt state and every day.
-    pub fn to_stored(&self) -> StoredMemory {
-        StoredMemory::default()
-    }
-
-    /// Reads what was stored.
-    pub fn from_stored(stored: &StoredMemory) -> Result<Self, DamagedMemory> {
-        Ok(Self {})
-    }
-
-    /// What has been learnt, for people.
-    pub fn summary(&self) -> MemorySummary {
-        MemorySummary::default()
-    }
-
-    /// The load in each of the last `minutes` minutes on record, oldest first.
-    pub fn recent_demand(&self, minutes: usize) -> Vec<Option<f64>> {
-        Vec::new()
-    }
-}
-
-/// The reward of an outcome from 0 to 100: equal parts few replicas and latency near 80% of its limit.
-pub fn reward(replicas: u32, max_replicas: u32, latency_over_limit: f64, sharpness: f64) -> f64 {
-    let frugality = f64::from(max_replicas.saturating_sub(replicas)) / f64::from(max_replicas.max(2) - 1);
-    let miss = 0.8 - latency_over_limit;
-    let steepness = if miss > 0.0 { 0.3 } else { 5.0 };
-    50.0 * (frugality.min(1.0) + (-steepness * sharpness * miss * miss).exp())
 }

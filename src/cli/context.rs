@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use super::output::{self, Format, Stdout};
 use crate::advisor::Advisor;
+use crate::fuzzy::Rules;
 use crate::settings::Config;
+use crate::taxonomy::Taxonomies;
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "Global options")]
@@ -45,7 +47,9 @@ impl Context {
 
     /// The advisor, as configured.
     pub fn advisor(&self) -> anyhow::Result<Advisor> {
-        Ok(Advisor::new(self.config.advisor.clone()))
+        let Config { advisor, rules, taxonomies, .. } = &self.config;
+        Ok(Advisor::new(advisor.clone())
+            .with_knowledge(Rules::resolve(rules.as_deref())?, Taxonomies::resolve(taxonomies.as_deref())?))
     }
 
     /// Prints `value` as JSON, or through `as_text`, as `--output` asks.

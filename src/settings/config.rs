@@ -38,7 +38,11 @@ impl Config {
         let mut config: Self = read_document(path)?;
         let is_preset = |weights: &PathBuf| matches!(weights.to_str(), Some("default" | "paper"));
         let weights = config.weights.as_mut().filter(|weights| !is_preset(weights));
-        for file in [weights, config.rules.as_mut(), config.taxonomies.as_mut()].into_iter().flatten() {
+        for file in [weights, config.rules.as_mut(), config.taxonomies.as_mut()]
+            .into_iter()
+            .flatten()
+            .chain(config.prometheus.files_mut())
+        {
             *file = path.with_file_name(&file);
         }
         Ok(config)

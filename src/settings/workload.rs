@@ -148,6 +148,7 @@ impl Validate for WorkloadSettings {
     fn validate(&self) -> Result<(), Invalid> {
         Replicas { min: self.min, max: self.max, ..Replicas::default() }.validate()?;
         Situation { time_zone: self.time_zone.clone(), ..Situation::default() }.validate()?;
+        crate::prometheus::check_queries(&self.queries)?;
         match self.floors.iter().position(|floor| floor.to <= floor.from) {
             Some(index) => Err(Invalid::new(format!("floors[{index}]"), "`to` must come after `from`")),
             None => Ok(()),

@@ -184,6 +184,11 @@ impl Situation {
         WorkloadId { cluster: self.cluster.clone(), name: self.workload.clone() }
     }
 
+    /// The time zone of the workload's users, if one is named.
+    pub fn zone(&self) -> Option<jiff::tz::TimeZone> {
+        jiff::tz::db().get(self.time_zone.as_deref()?).ok()
+    }
+
     /// Every SLA of every service.
     pub fn slas(&self) -> impl Iterator<Item = &Sla> {
         self.services.iter().flat_map(|service| &service.slas)

@@ -13,7 +13,7 @@ impl Validate for Situation {
                 return Err(Invalid::new(field, format!("longer than the limit of {MAX_NAME_BYTES} bytes")));
             }
         }
-        if let Some(zone) = self.time_zone.as_deref().filter(|zone| jiff::tz::db().get(zone).is_err()) {
+        if let Some(zone) = self.time_zone.as_deref().filter(|_| self.zone().is_none()) {
             return Err(Invalid::new("time_zone", format!("{zone:?} is not a time zone such as Europe/Berlin")));
         }
         self.replicas.validate().map_err(|invalid| invalid.within("replicas"))?;

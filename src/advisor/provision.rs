@@ -1,0 +1,96 @@
+//! The count that learnt capacity and the outlook call for, and its explanation.
+
+use super::capacity::Curve;
+use super::outlook::{Forecast, Outlook};
+use super::plan::Costs;
+use super::proposal::{Proposal, whole_replicas};
+use super::reading::Reading;
+use super::reuse::is_own;
+use super::verdict::{Verdict, Yardstick};
+use super::wording::{load_text, story};
+use crate::advice::{Basis, LoadUnit, Plan, ReasonCode};
+use crate::similarity::Precedent;
+use crate::situation::Situation;
+use crate::text::counted;
+use crate::units::{Amount, Seconds};
+
+/// The answers to the two questions: what one replica carries, and what load comes next.
+#[derive(Debug)]
+pub struct Provision<'a> {
+    pub unit: LoadUnit,
+    pub load: f64,
+    pub curve: Curve,
+    pub yardstick: Yardstick,
+    pub forecast: Forecast,
+    /// What the forecast rests on, where more than the last few minutes are known.
+    pub outlook: Option<&'a Outlook>,
+    pub ceiling: Option<f64>,
+    pub price: f32,
+}
+
+impl Provision<'_> {
+    pub fn costs(&self) -> Costs<'_> {
+        Costs::new(&self.curve, &self.forecast, self.ceiling, self.price)
+    }
+
+    pub fn propose(&self, situation: &Situation, reading: &Reading, precedents: &[Precedent]) -> Proposal {
+        let Self { unit, load, curve, .. } = *self;
+        let count = self.costs().cheapest();
+        let plan = Plan {
+            unit,
+            load,
+            expected_load: self.forecast.quantile(0.9),
+            capacity: curve.capacity_of(count) / f64::from(count),
+        };
+        let evidence = f64::from(curve.minutes / (curve.minutes + 20.0));
+        let confidence =
+            0.95 * evidence * if curve.bracketed { 1.0 } else { 0.7 } * if self.outlook.is_some() { 1.0 } else { 0.85 };
+        let proposal = Proposal {
+            plan: Some(plan),
+            fullness: curve.bracketed.then(|| load / curve.capacity_of(reading.serving.max(1))),
+            foreseen: self.outlook.is_some(),
+            by_proxy: self.yardstick == Yardstick::Proxy,
+            ..Proposal::new(count, Basis::Cases, confidence)
+        };
+        proposal
+            .because(ReasonCode::Precedent, self.capacity_reason(&plan, count, situation, precedents))
+            .because(ReasonCode::Outlook, self.outlook_reason(&plan, count))
+    }
+
+    fn capacity_reason(&self, plan: &Plan, count: u32, situation: &Situation, precedents: &[Precedent]) -> String {
+        let mut cases = precedents.iter().map(|precedent| &*precedent.case);
+        let held = cases.find(|case| {
+            is_own(case, situation) && Verdict::by_outcome(case).is_some_and(|verdict| !verdict.is_broken())
+        });
+        let example = held.map(|case| format!("{}. ", story(case, situation))).unwrap_or_default();
+        let observed = Seconds(f64::from(self.curve.minutes.round()) * 60.0);
+        let capacity = load_text(plan.capacity, plan.unit);
+        let finding = if self.curve.bracketed {
+            format!("one replica carried up to {capacity} and no more")
+        } else {
+            format!(
+                "one replica carried {}, which suggests up to {capacity}",
+                Amount(self.curve.proven_for(count) / f64::from(count))
+            )
+        };
+        let need = whole_replicas(self.curve.replicas_for(plan.load));
+        format!(
+            "{example}In {observed} of evidence {finding}, so {} needs {}.",
+            load_text(plan.load, plan.unit),
+            counted(need, "replica")
+        )
+    }
+
+    fn outlook_reason(&self, plan: &Plan, count: u32) -> String {
+        let (expected, replicas) = (load_text(plan.expected_load, plan.unit), counted(count, "replica"));
+        match self.outlook {
+            Some(Outlook { horizon, moments, .. }) => format!(
+                "Among {moments} past minutes, 9 in 10 like this one stayed under {expected} for the next {}; with the rare ones weighed in, {replicas} will do.",
+                counted(*horizon, "minute"),
+            ),
+            None => format!(
+                "With too little history for an outlook, load is taken to stay under {expected}; {replicas} will do."
+            ),
+        }
+    }
+}
