@@ -12,4 +12,5 @@ mod learn;
 mod retrieve;
 mod simulate;
 mod support;
+mod watch;
 mod watch_stdin;

@@ -1,0 +1,86 @@
+//! `watch`, `snapshot` and `doctor` where no cluster answers.
+
+use std::io::{BufRead, BufReader};
+use std::net::TcpListener;
+use std::process::Stdio;
+
+use rustix::process::{Pid, Signal, kill_process};
+
+use crate::support::Sandbox;
+
+const TOKEN: &str = "s3cret-token";
+
+/// A sandbox whose contexts `a` and `b` lead to servers that take connections and never answer.
+fn silent_clusters() -> (Sandbox, [TcpListener; 2]) {
+    let (sandbox, servers) = (Sandbox::new(), [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap()));
+    let [a, b] = servers.each_ref().map(|server| server.local_addr().unwrap());
+    let kubeconfig = format!(
+        "clusters: [{{name: a, cluster: {{server: 'http://{a}'}}}}, {{name: b, cluster: {{server: 'http://{b}'}}}}]
+users: [{{name: u, user: {{token: {TOKEN}}}}}]
+contexts: [{{name: a, context: {{cluster: a, user: u}}}}, {{name: b, context: {{cluster: b, user: u}}}}]
+current-context: a"
+    );
+    sandbox.write("kubeconfig", kubeconfig);
+    (sandbox, servers)
+}
+
+/// Starts `cbr watch`, hands its URL to `meanwhile`, stops it with SIGTERM, and returns its first log lines.
+fn watch(sandbox: &Sandbox, args: &[&str], meanwhile: impl FnOnce(&str) + std::panic::UnwindSafe) -> String {
+    let mut command =
+        sandbox.command(&[&["watch", "--listen", "127.0.0.1:0", "--request-timeout", "1h"], args].concat());
+    let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stderr, mut log) = (BufReader::new(child.stderr.take().unwrap()), String::new());
+    while !log.contains("listening on ") && stderr.read_line(&mut log).unwrap() > 0 {}
+    let checked = std::panic::catch_unwind(|| meanwhile(log.split_once("listening on ").unwrap().1.trim()));
+    kill_process(Pid::from_child(&child), Signal::TERM).unwrap();
+    assert!(child.wait().unwrap().success() && checked.is_ok(), "{log}");
+    log
+}
+
+#[test]
+fn a_watch_that_sees_nothing_is_alive_gives_no_count_and_stops_at_once() {
+    let (sandbox, _servers) = silent_clusters();
+    watch(&sandbox, &[], |url| {
+        let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
+        let get = |path: &str| client.get(format!("{url}{path}")).send().unwrap();
+        let statuses = ["/healthz", "/readyz", "/advice", "/advice/shop/api"].map(|path| get(path).status().as_u16());
+        assert_eq!(statuses, [200, 503, 503, 503]);
+        assert!(get("/metrics").text().unwrap().contains("cbr_source_up 0"));
+        assert_eq!(client.post(format!("{url}/advice")).send().unwrap().status(), 405);
+    });
+}
+
+#[test]
+fn a_second_context_does_not_share_the_first_ones_memory() {
+    let (sandbox, servers) = silent_clusters();
+    let renamed = format!("named {}", servers[1].local_addr().unwrap());
+    assert!(!watch(&sandbox, &[], |_| ()).contains("named"));
+    assert!(watch(&sandbox, &["--context", "b"], |_| ()).contains(&renamed));
+    assert!(!watch(&sandbox, &["--context", "b", "--cluster", "staging"], |_| ()).contains("named"));
+}
+
+#[test]
+fn a_silent_server_is_named_and_no_store_is_made() {
+    let (sandbox, servers) = silent_clusters();
+    let expected = format!("{}: no answer within 100ms", servers[0].local_addr().unwrap());
+    assert!(sandbox.fails(&["snapshot", "shop/api", "--request-timeout", "100ms"]).contains(&expected));
+    let doctor = sandbox.run(&["doctor", "--request-timeout", "100ms"], "");
+    assert!(doctor.status.code() == Some(1) && String::from_utf8_lossy(&doctor.stdout).contains(&expected));
+    assert!(!sandbox.store().exists());
+}
+
+#[test]
+fn bad_flags_and_kubeconfigs_are_refused_without_quoting_secrets() {
+    assert!(Sandbox::new().fails(&["doctor"]).contains("pass --kubeconfig FILE"));
+    let (sandbox, _servers) = silent_clusters();
+    assert!(sandbox.fails(&["doctor", "--context", "c"]).contains("context: c"));
+    assert!(sandbox.fails(&["snapshot", "../api"]).contains("\"..\" is not a namespace"));
+    assert!(sandbox.fails(&["watch", "--interval", "0s"]).contains("from 100ms"));
+    for broken in
+        [format!("users: [{{name: u, user: {{token: {TOKEN}}}"), format!("users: [{{name: u, user: {TOKEN}}}]")]
+    {
+        sandbox.write("kubeconfig", broken);
+        let error = sandbox.fails(&["doctor"]);
+        assert!(error.contains("cannot use the kubeconfig") && !error.contains(TOKEN), "{error}");
+    }
+}
