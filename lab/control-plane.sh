@@ -1,10 +1,11 @@
 #!/usr/bin/env bash
 # A real Kubernetes control plane without nodes: etcd, the API server, the controllers and the scheduler.
 #
-#   control-plane.sh STATE_DIR [PORT [ADDRESS [CONTROLLER_MANAGER_FLAG...]]]
+#   control-plane.sh STATE_DIR [PORT [ADDRESS]]
 #
 # The API server listens on ADDRESS (loopback by default) and etcd on sockets in STATE_DIR.
-# It writes STATE_DIR/kubeconfig and STATE_DIR/audit.log, prints "ready", and runs until it is signalled.
+# It writes STATE_DIR/kubeconfig and STATE_DIR/audit.log, says when it is ready, and runs until it is signalled.
+# $APISERVER_FLAGS and $CONTROLLER_FLAGS add flags. SIGUSR1 starts the API server again after it was killed.
 set -euo pipefail
 mkdir -p "$1" && cd "$1"
 port=${2:-16443} address=${3:-127.0.0.1}
@@ -33,14 +34,20 @@ YAML
 
 etcd --data-dir etcd --listen-client-urls unix://etcd:1 --advertise-client-urls unix://etcd:1 \
   --listen-peer-urls unix://etcd:2 >etcd.log 2>&1 &
-kube-apiserver --etcd-servers unix://etcd:1 --cert-dir certs --secure-port "$port" \
-  --bind-address "$address" --advertise-address "$address" --endpoint-reconciler-type none \
-  --token-auth-file tokens.csv --authorization-mode RBAC --service-cluster-ip-range 127.96.0.0/24 \
-  --service-account-key-file sa.key --service-account-signing-key-file sa.key \
-  --service-account-issuer https://kubernetes.default.svc --disable-admission-plugins TaintNodesByCondition \
-  --audit-policy-file audit-policy.yaml --audit-log-path audit.log >apiserver.log 2>&1 &
-apiserver=$!
-echo "$apiserver" >apiserver.pid
+read -ra apiserver_flags <<<"${APISERVER_FLAGS:-}"
+read -ra controller_flags <<<"${CONTROLLER_FLAGS:-}"
+start_apiserver() {
+  kube-apiserver --etcd-servers unix://etcd:1 --cert-dir certs --secure-port "$port" \
+    --bind-address "$address" --advertise-address "$address" --endpoint-reconciler-type none \
+    --token-auth-file tokens.csv --authorization-mode RBAC --service-cluster-ip-range 127.96.0.0/24 \
+    --service-account-key-file sa.key --service-account-signing-key-file sa.key \
+    --service-account-issuer https://kubernetes.default.svc --disable-admission-plugins TaintNodesByCondition \
+    --audit-policy-file audit-policy.yaml --audit-log-path audit.log "${apiserver_flags[@]}" >>apiserver.log 2>&1 &
+  apiserver=$!
+  echo "$apiserver" >apiserver.pid
+}
+trap start_apiserver USR1
+start_apiserver
 until [[ -f certs/apiserver.crt ]] && kubectl --kubeconfig kubeconfig get --raw /readyz >/dev/null 2>&1; do
   if ! kill -0 "$apiserver" || ((SECONDS > 300)); then tail apiserver.log >&2 && exit 1; fi
   sleep 0.5
@@ -49,8 +56,9 @@ done
 # Without the node lifecycle controller, a node that has no kubelet keeps its pods.
 kube-controller-manager --kubeconfig kubeconfig --secure-port 0 --leader-elect=false \
   --controllers '*,-node-lifecycle-controller' --service-account-private-key-file sa.key \
-  --root-ca-file certs/apiserver.crt --kube-api-qps 500 --kube-api-burst 1000 "${@:4}" >controller.log 2>&1 &
+  --root-ca-file certs/apiserver.crt --kube-api-qps 500 --kube-api-burst 1000 \
+  "${controller_flags[@]}" >controller.log 2>&1 &
 kube-scheduler --kubeconfig kubeconfig --secure-port 0 --leader-elect=false \
   --kube-api-qps 500 --kube-api-burst 1000 >scheduler.log 2>&1 &
-echo ready
-wait
+echo control plane ready
+until wait; do :; done

@@ -40,6 +40,6 @@ docker run --detach --name "$name" --hostname node --network "$2" --cgroupns pri
   --tmpfs /run:exec --tmpfs /var/lib:exec --tmpfs /var/log \
   --volume "$lab:$lab:ro" --volume "$PWD:$PWD:ro" --env "LAB=$lab" --env "STATE=$PWD" \
   "$name" /bin/busybox sh /init >/dev/null
-docker inspect --format '{{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}' "$name"
+docker inspect --format 'node at {{range .NetworkSettings.Networks}}{{.IPAddress}}{{end}}' "$name"
 docker logs --follow "$name" >node.log 2>&1 &
 wait

@@ -3,6 +3,7 @@
 mod apply;
 mod deploy;
 mod kubernetes;
+mod lab;
 mod prometheus;
 #[path = "../cli/support.rs"]
 mod support;

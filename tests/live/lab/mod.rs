@@ -1,0 +1,19 @@
+//! Real servers for one test each, on ports and in folders of their own, stopped when they are dropped.
+
+#![allow(dead_code, unused_imports, reason = "shared by several tests and benchmarks, each of which uses a part")]
+
+mod control_plane;
+pub mod http;
+#[path = "../../../lab/service/load.rs"]
+mod load;
+mod process;
+mod real_node;
+mod simulated_node;
+mod watching;
+
+pub use control_plane::{Api, ControlPlane, deployment};
+pub use load::Load;
+pub use process::{Daemon, free_port, output_of, wait_for, wait_until};
+pub use real_node::RealNode;
+pub use simulated_node::{SimulatedNode, serve_metrics_api};
+pub use watching::Watching;

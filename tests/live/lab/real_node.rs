@@ -1,0 +1,65 @@
+//! lab/node.sh: a real kubelet and containerd, with a control plane of their own on a private Docker network.
+
+use std::net::SocketAddr;
+use std::process::Command;
+
+use serde_json::json;
+
+use super::{ControlPlane, Daemon, output_of};
+use crate::support::repo_file;
+
+/// Its fields are dropped in this order, which frees the network last.
+pub struct RealNode {
+    script: Daemon,
+    pub plane: ControlPlane,
+    address: String,
+    network: Network,
+}
+
+struct Network(String);
+
+impl Drop for Network {
+    fn drop(&mut self) {
+        let _ = Command::new("docker").args(["network", "rm", &self.0]).output();
+    }
+}
+
+impl RealNode {
+    pub fn start() -> Self {
+        let docker = |args: &[&str]| output_of(Command::new("docker").arg("network").args(args));
+        let network = Network(format!("cbr-lab-{:08x}", rand::random::<u32>()));
+        docker(&["create", "--internal", &network.0]);
+        let gateway = docker(&["inspect", "--format", "{{(index .IPAM.Config 0).Gateway}}", &network.0]);
+        let plane = ControlPlane::start_with(&gateway, &[]);
+        let mut script = Daemon::start(Command::new(repo_file("lab/node.sh")).arg(plane.file("")).arg(&network.0));
+        let address = script.wait_for_line("node at ");
+        plane
+            .api
+            .wait_for("/api/v1/nodes/node", |node| node["status"]["conditions"].to_string().contains("KubeletReady"));
+        Self { script, plane, address, network }
+    }
+
+    /// A Prometheus configuration that scrapes the kubelet's cAdvisor and each running pod every second.
+    pub fn scrape_config(&self) -> String {
+        let kubelet = json!({"job_name": "kubelet", "metrics_path": "/metrics/cadvisor",
+            "static_configs": [{"targets": [format!("{}:10255", self.address)]}]});
+        let meta = |name: &str| [format!("__meta_kubernetes_{name}")];
+        let pods = json!({"job_name": "pods",
+        "kubernetes_sd_configs": [{"role": "pod", "kubeconfig_file": self.plane.file("kubeconfig")}],
+        "relabel_configs": [
+            {"source_labels": meta("pod_phase"), "regex": "Running", "action": "keep"},
+            {"source_labels": meta("pod_ip"), "replacement": "$1:8080", "target_label": "__address__"},
+            {"source_labels": meta("namespace"), "target_label": "namespace"},
+            {"source_labels": meta("pod_name"), "target_label": "pod"},
+        ]});
+        json!({"global": {"scrape_interval": "1s"}, "scrape_configs": [kubelet, pods]}).to_string()
+    }
+
+    /// Waits until the Deployment `name` has `count` ready pods, and gives their addresses.
+    pub fn endpoints(&self, name: &str, count: u64) -> Vec<SocketAddr> {
+        self.plane.api.wait_for_replicas(name, count);
+        let pods = self.plane.api.list(&format!("/api/v1/pods?labelSelector=app={name}"));
+        let living = pods.iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null());
+        living.map(|pod| SocketAddr::new(pod["status"]["podIP"].as_str().unwrap().parse().unwrap(), 8080)).collect()
+    }
+}
