@@ -4,7 +4,10 @@
 //! the replica count from late and noisy [`Reading`]s. The [`Score`]s of many runs form a
 //! [`Frontier`], on which policies are compared at equal cost or at equal violations.
 
+pub mod agents;
+mod comparison;
 mod demand;
+mod experiment;
 mod frontier;
 mod model;
 mod plant;
@@ -13,17 +16,24 @@ mod queue;
 mod scenario;
 mod score;
 mod service;
+mod starter;
 mod sweep;
 mod trace;
 
+pub use agents::ThresholdAgent;
+pub use comparison::{Comparison, Contender, Entry};
 pub use demand::Demand;
+pub use experiment::{Experiment, Means, Series};
 pub use frontier::{Frontier, counted_share, geometric_mean, waste};
 pub use model::{Dependency, Model, PRESETS, Preset, Release};
 pub use plant::{Offered, Plant, Served};
-pub use policy::{Cbr, Clairvoyant, Fixed, Handover, Hpa, HpaSettings, Policy, Proportional, Reading, Stepwise, hpa};
+pub use policy::{
+    Cbr, Clairvoyant, Fhs, Fixed, Handover, Hpa, HpaSettings, Policy, Proportional, Reading, Stepwise, hpa,
+};
 pub use scenario::{Monitoring, Run, Scenario};
 pub use score::{Score, Step};
 pub use service::Service;
+pub use starter::starter_cases;
 pub use sweep::{HpaSweep, Tuned};
 
 use crate::units::Seconds;

@@ -2,6 +2,7 @@
 
 mod advised;
 mod clairvoyant;
+mod fhs;
 pub mod hpa;
 mod swarm;
 
@@ -9,6 +10,7 @@ use jiff::Timestamp;
 
 pub use self::advised::Cbr;
 pub use self::clairvoyant::Clairvoyant;
+pub use self::fhs::Fhs;
 pub use self::hpa::{Hpa, HpaSettings};
 pub use self::swarm::{Proportional, Stepwise};
 use crate::situation::Situation;

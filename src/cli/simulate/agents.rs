@@ -1,0 +1,77 @@
+//! `cbr simulate agents` and `cbr simulate env`.
+
+use std::io::{self, BufRead, Read, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context as _, ensure};
+
+use super::{DemandArgs, percent};
+use crate::cli::{Context, output};
+use crate::input::{InputError, MAX_DOCUMENT_BYTES, open_text};
+use crate::simulation::agents::{Application, Environment, Evaluation, Rules, Session, Trial};
+use crate::simulation::{Scenario, Service};
+use crate::text::printable;
+
+#[derive(Debug, clap::Args)]
+pub struct ApplicationArgs {
+    /// A YAML file of services [default: a shop of three]
+    #[arg(long, value_name = "FILE")]
+    application: Option<PathBuf>,
+    #[command(flatten)]
+    demand: DemandArgs,
+}
+
+impl ApplicationArgs {
+    fn resolve(&self) -> Result<(Vec<Scenario<Service>>, Rules), InputError> {
+        let application = Application::resolve(self.application.as_deref())?;
+        Ok((application.scenarios(&self.demand.demand()?, self.demand.seed), application.agents))
+    }
+}
+
+#[derive(Debug, clap::Args)]
+pub struct TrainArgs {
+    #[command(flatten)]
+    application: ApplicationArgs,
+    /// How many episodes to train for
+    #[arg(long, default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..=1_000_000))]
+    episodes: u32,
+}
+
+pub fn train(context: &Context, args: &TrainArgs) -> anyhow::Result<()> {
+    let (scenarios, rules) = args.application.resolve()?;
+    let trial = Trial::run(&scenarios, rules, args.episodes, args.application.demand.seed);
+    context.print(&trial.context("the trace is too short to train on two thirds of it and test on the rest")?, write)
+}
+
+fn write(out: &mut impl Write, trial: &Trial) -> io::Result<()> {
+    writeln!(out, "Simulated: trained on the first two thirds of the load, and tested on the rest.\n")?;
+    let row = |(name, evaluation): (&str, &Evaluation)| {
+        let named = trial.agents.iter().zip(&evaluation.thresholds);
+        let thresholds: Vec<_> =
+            named.map(|(agent, threshold)| format!("{} {threshold:.0}%", printable(agent))).collect();
+        let (reward, replicas) = (format!("{:.1}", evaluation.reward), format!("{:.1}", evaluation.replicas));
+        [name.to_owned(), reward, replicas, percent(evaluation.over_limit), thresholds.join(", ")]
+    };
+    let rows = [("trained", &trial.trained), ("fixed", &trial.fixed), ("random", &trial.random)].map(row);
+    writeln!(out, "{}", output::table(["AGENTS", "REWARD", "REPLICAS", "TIME OVER LIMIT", "MEAN THRESHOLDS"], rows))
+}
+
+pub fn serve(args: &ApplicationArgs) -> anyhow::Result<()> {
+    let (scenarios, rules) = args.resolve()?;
+    let mut session = Session::new(Environment::new(&scenarios, rules, scenarios[0].scored.clone()), args.demand.seed);
+    let (mut input, mut text) = (open_text(Path::new("-"))?, Vec::new());
+    output::with_raw_stdout(|out| {
+        for line in 1.. {
+            text.clear();
+            if (&mut input).take(MAX_DOCUMENT_BYTES as u64 + 1).read_until(b'\n', &mut text)? == 0 {
+                break;
+            }
+            ensure!(text.len() <= MAX_DOCUMENT_BYTES, "standard input, line {line}: longer than the limit of 4 MiB");
+            if !text.trim_ascii().is_empty() {
+                output::write_json_line(out, &session.answer(line, &text))?;
+                out.flush()?;
+            }
+        }
+        Ok(())
+    })
+}

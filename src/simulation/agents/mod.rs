@@ -1,0 +1,11 @@
+//! Threshold agents: one for each service of an application, each moving its HPA's CPU target.
+
+mod application;
+mod environment;
+mod learning;
+mod protocol;
+
+pub use application::Application;
+pub use environment::{Action, Environment, Observation, Rules, Transition};
+pub use learning::{Evaluation, QTable, ThresholdAgent, Trial};
+pub use protocol::Session;
