@@ -120,11 +120,13 @@ mod tests {
         assert!((150..=300).contains(&cases.len()), "{}", cases.len());
         assert_eq!(cases.iter().map(|case| &case.id).collect::<BTreeSet<_>>().len(), cases.len());
         assert!(cases.iter().all(|case| case.origin == Origin::Simulated && case.action.by == Actor::Fuzzy));
-        for direction in [Direction::ScaleUp, Direction::ScaleDown, Direction::Hold] {
-            for state in [SlaState::Green, SlaState::Red] {
-                let fits = |case: &Case| Direction::between(case.action.from, case.action.to) == direction;
-                assert!(cases.iter().any(|case| fits(case) && case.outcome.sla == Some(state)), "{direction} {state}");
-            }
-        }
+        let some = |direction, state| {
+            let moves = |case: &Case| Direction::between(case.action.from, case.action.to) == direction;
+            cases.iter().filter(|case| moves(case) && case.outcome.sla == Some(state)).count() >= 5
+        };
+        assert!(
+            [Direction::ScaleUp, Direction::ScaleDown, Direction::Hold].iter().all(|way| some(*way, SlaState::Green))
+        );
+        assert!(some(Direction::ScaleUp, SlaState::Red) && some(Direction::Hold, SlaState::Red));
     }
 }

@@ -43,7 +43,7 @@ fn an_outside_agent_plays_an_episode_line_by_line_and_mistakes_cost_it_nothing()
 }
 
 #[test]
-fn training_reports_three_kinds_of_agent() {
+fn training_is_reported_beside_agents_that_do_not_learn() {
     let report = Sandbox::new().json(&["simulate", "agents", "--days", "1", "--episodes", "10"]);
     assert_eq!(report["agents"], json!(["frontend", "catalogue", "checkout"]));
     assert_eq!(report["fixed"]["thresholds"], json!([70.0, 70.0, 70.0]));

@@ -52,7 +52,13 @@ fn write(out: &mut impl Write, trial: &Trial) -> io::Result<()> {
         let (reward, replicas) = (format!("{:.1}", evaluation.reward), format!("{:.1}", evaluation.replicas));
         [name.to_owned(), reward, replicas, percent(evaluation.over_limit), thresholds.join(", ")]
     };
-    let rows = [("trained", &trial.trained), ("fixed", &trial.fixed), ("random", &trial.random)].map(row);
+    let rows = [
+        ("trained", &trial.trained),
+        ("fixed", &trial.fixed),
+        ("random", &trial.random),
+        ("fixed-at-mean", &trial.fixed_at_mean),
+    ]
+    .map(row);
     writeln!(out, "{}", output::table(["AGENTS", "REWARD", "REPLICAS", "TIME OVER LIMIT", "MEAN THRESHOLDS"], rows))
 }
 

@@ -157,7 +157,7 @@ pub struct Transition {
 #[derive(Debug)]
 pub struct Environment<'a, P> {
     scenarios: &'a [Scenario<P>],
-    pub(super) rules: Rules,
+    rules: Rules,
     /// The steps that episodes are drawn from.
     period: Range<usize>,
     sla_latency: f64,
@@ -185,14 +185,24 @@ impl<'a, P: Plant> Environment<'a, P> {
 
     /// Starts an episode at a time that `seed` chooses. A period shorter than an episode cuts it short.
     pub fn reset(&mut self, seed: u64) -> Vec<Observation> {
+        self.reset_from(seed, |_, rules| rules.first_threshold)
+    }
+
+    /// Like [`Self::reset`], with a first threshold chosen for each agent.
+    pub(super) fn reset_from(
+        &mut self,
+        seed: u64,
+        mut threshold: impl FnMut(usize, &Rules) -> u32,
+    ) -> Vec<Observation> {
         let interval = steps_in(self.rules.interval);
         self.actions_left = (self.period.len().saturating_sub(WARM_UP) / interval).min(self.rules.max_episode_steps);
         let slack = self.period.len().saturating_sub(WARM_UP + self.actions_left * interval);
         let start = self.period.start + seeded(seed, "episode").random_range(0..=slack);
-        let hpa = Hpa::new(HpaSettings::stock(self.rules.first_threshold));
-        let started =
-            |scenario: &'a Scenario<P>| (scenario.start_at(start, scenario.template.replicas.current), hpa.clone());
-        self.services = self.scenarios.iter().map(started).collect();
+        let started = |(agent, scenario): (usize, &'a Scenario<P>)| {
+            let hpa = Hpa::new(HpaSettings::stock(threshold(agent, &self.rules)));
+            (scenario.start_at(start, scenario.template.replicas.current), hpa)
+        };
+        self.services = self.scenarios.iter().enumerate().map(started).collect();
         self.run_for(WARM_UP.min(self.period.len()));
         self.observe()
     }

@@ -24,7 +24,7 @@ fn state(observation: &Observation) -> State {
     (observation.threshold, band, observation.application_latency_ratio.is_some_and(|ratio| ratio >= 1.0))
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy)]
 struct Estimate {
     value: f64,
     updates: f64,
@@ -41,7 +41,7 @@ impl QTable {
         let mut tables = vec![Self::default(); environment.agents().len()];
         for episode in 0..episodes {
             let exploration = (1.0 - 2.0 * f64::from(episode) / f64::from(episodes)).max(0.2);
-            let mut observed = environment.reset(random.random());
+            let mut observed = environment.reset_from(random.random(), |_, rules| any_threshold(rules, &mut random));
             while !environment.is_done() {
                 let choose = |(table, observation): (&Self, _)| {
                     if random.random_bool(exploration) { any_action(&mut random) } else { table.best(observation) }
@@ -68,10 +68,18 @@ impl QTable {
     fn update(&mut self, before: &Observation, action: Action, reward: f64, after: &Observation) {
         let best = self.0.get(&state(after)).map(|estimates| estimates[self.best(after) as usize].value);
         let target = reward + DISCOUNT * best.unwrap_or(reward / (1.0 - DISCOUNT));
-        let estimate = &mut self.0.entry(state(before)).or_default()[action as usize];
+        let untried = [Estimate { value: target, updates: 0.0 }; 3];
+        let estimate = &mut self.0.entry(state(before)).or_insert(untried)[action as usize];
         estimate.updates += 1.0;
         estimate.value += (target - estimate.value) / estimate.updates.powf(0.6);
     }
+}
+
+/// Training starts anywhere, because an agent far from a good threshold gets the same poor reward whatever it does.
+fn any_threshold(rules: &Rules, random: &mut impl RngExt) -> u32 {
+    let direction = if random.random() { Action::Lower } else { Action::Raise };
+    let moves = random.random_range(0..=(rules.max_threshold - rules.min_threshold) / rules.threshold_step / 2);
+    (0..moves).fold(rules.first_threshold, |threshold, _| rules.moved(threshold, direction))
 }
 
 fn any_action(random: &mut impl RngExt) -> Action {
@@ -92,15 +100,16 @@ pub struct Evaluation {
 }
 
 impl Evaluation {
-    /// Plays `episodes` with `act`, which is given an agent's index and its observation.
+    /// Plays `episodes` from `first_thresholds` with `act`, which is given an agent's index and its observation.
     fn of<P: Plant>(
         environment: &mut Environment<P>,
         episodes: Range<u64>,
+        first_thresholds: &[u32],
         mut act: impl FnMut(usize, &Observation) -> Action,
     ) -> Self {
         let mut transitions = Vec::new();
         for episode in episodes {
-            let mut observed = environment.reset(episode);
+            let mut observed = environment.reset_from(episode, |agent, _| first_thresholds[agent]);
             while !environment.is_done() {
                 let actions: Vec<_> =
                     observed.iter().enumerate().map(|(agent, observation)| act(agent, observation)).collect();
@@ -130,6 +139,8 @@ pub struct Trial {
     pub trained: Evaluation,
     /// Agents that keep the first threshold.
     pub fixed: Evaluation,
+    /// Agents fixed at the trained ones' mean thresholds, which shows what moving adds to them.
+    pub fixed_at_mean: Evaluation,
     /// Agents that act at random.
     pub random: Evaluation,
 }
@@ -147,11 +158,16 @@ impl Trial {
         let tables = QTable::train(&mut Environment::new(scenarios, rules, 0..steps * 2 / 3), episodes, seed);
         let played = 0..u64::from(episodes / 10).max(10);
         let mut random = seeded(seed, "random agents");
+        let first = vec![rules.first_threshold; scenarios.len()];
+        let trained =
+            Evaluation::of(later, played.clone(), &first, |agent, observation| tables[agent].best(observation));
+        let settled: Vec<_> = trained.thresholds.iter().map(|mean| mean.round() as u32).collect();
         Some(Self {
             agents: later.agents().into_iter().map(str::to_owned).collect(),
-            trained: Evaluation::of(later, played.clone(), |agent, observation| tables[agent].best(observation)),
-            fixed: Evaluation::of(later, played.clone(), |_, _| Action::Keep),
-            random: Evaluation::of(later, played, |_, _| any_action(&mut random)),
+            trained,
+            fixed: Evaluation::of(later, played.clone(), &first, |_, _| Action::Keep),
+            fixed_at_mean: Evaluation::of(later, played.clone(), &settled, |_, _| Action::Keep),
+            random: Evaluation::of(later, played, &first, |_, _| any_action(&mut random)),
         })
     }
 }
@@ -198,7 +214,8 @@ mod tests {
     #[test]
     fn trained_agents_earn_more_than_fixed_and_random_ones_on_later_demand() {
         let application = Application::resolve(None).unwrap();
-        let trial = Trial::run(&application.scenarios(&Demand::synthetic(3, 1), 1), application.agents, 80, 1).unwrap();
+        let trial =
+            Trial::run(&application.scenarios(&Demand::synthetic(3, 1), 1), application.agents, 200, 1).unwrap();
         assert!(trial.trained.reward > trial.fixed.reward.max(trial.random.reward) + 5.0, "{trial:?}");
     }
 

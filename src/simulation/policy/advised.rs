@@ -3,6 +3,7 @@
 use super::{Policy, Reading};
 use crate::advice::Advice;
 use crate::advisor::{Advisor, Memory};
+use crate::advisory::{Advisory, Retrieval};
 use crate::situation::Situation;
 
 /// The advisory loop, from an empty store that lives in memory.
@@ -12,13 +13,19 @@ pub struct Cbr {
 }
 
 enum Reasoning {
+    Whole(Box<Advisory>),
     WithoutRetrieval(Box<(Advisor, Memory)>),
 }
 
 impl Cbr {
     /// The loop that `cbr watch` runs, with the default weights and the starter cases.
     pub fn new(advisor: Advisor) -> Self {
-        Self::without_retrieval(advisor)
+        Self::on(Advisory::in_memory(advisor, Retrieval::default()))
+    }
+
+    /// The loop on `advisory`, which learns from the run, and so should be in memory.
+    pub fn on(advisory: Advisory) -> Self {
+        Self { reasoning: Reasoning::Whole(Box::new(advisory)), advice: None }
     }
 
     /// The advisor with its memory but without precedents, which is quicker.
@@ -29,6 +36,7 @@ impl Cbr {
     /// Learns from `situation` and advises. One that is not later than the last gets no advice.
     pub fn observe(&mut self, situation: &Situation) -> Option<&Advice> {
         self.advice = match &mut self.reasoning {
+            Reasoning::Whole(advisory) => advisory.step(situation).ok(),
             Reasoning::WithoutRetrieval(parts) => {
                 let (advisor, memory) = &mut **parts;
                 advisor.step(memory, situation, &[]).ok().map(|(advice, _)| advice)
