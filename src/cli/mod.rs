@@ -9,6 +9,7 @@ mod dashboard;
 mod doctor;
 mod fuzzy;
 mod learn;
+mod learn_input;
 mod manual;
 mod output;
 mod prometheus;

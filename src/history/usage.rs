@@ -13,8 +13,9 @@ pub struct UseModel {
 
 impl UseModel {
     /// Least squares over (requests a second, replicas, total use), with neither part below zero.
-    pub fn fit(rows: impl Iterator<Item = (f64, f64, f64)> + Clone) -> Option<Self> {
-        let sum = |term: &dyn Fn(f64, f64, f64) -> f64| rows.clone().map(|(x, n, y)| term(x, n, y)).sum::<f64>();
+    pub fn fit(rows: impl Iterator<Item = (f64, f64, f64)>) -> Option<Self> {
+        let rows: Vec<_> = rows.collect();
+        let sum = |term: &dyn Fn(f64, f64, f64) -> f64| rows.iter().map(|&(x, n, y)| term(x, n, y)).sum::<f64>();
         let (xx, xn, nn) = (sum(&|x, _, _| x * x), sum(&|x, n, _| x * n), sum(&|_, n, _| n * n));
         let (xy, ny, total) = (sum(&|x, _, y| x * y), sum(&|_, n, y| n * y), sum(&|_, _, y| y));
         let determinant = xx * nn - xn * xn;

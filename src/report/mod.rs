@@ -1,1 +1,46 @@
-//! Self-contained HTML reports.
+//! Self-contained HTML pages to send to a team. Every text in them is escaped, and none runs a script.
+
+pub mod backtest;
+mod chart;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+pub use self::chart::{Colour, Line, Mark, TimeChart, cost_chart};
+
+/// A whole page that loads nothing from anywhere.
+pub fn page(title: &str, body: &Markup) -> String {
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { (title) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                h1 { (title) }
+                (body)
+                footer { "Made by cbr " (env!("CARGO_PKG_VERSION")) }
+            }
+        }
+    };
+    page.into_string()
+}
+
+/// A table whose `numeric` columns are aligned to the right.
+pub fn table<const N: usize>(
+    header: [&str; N],
+    numeric: std::ops::Range<usize>,
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> Markup {
+    html! {
+        div.scrolls { table {
+            thead { tr { @for (column, name) in header.iter().enumerate() { th.number[numeric.contains(&column)] { (name) } } } }
+            tbody { @for row in rows {
+                tr { @for (column, cell) in row.iter().enumerate() { td.number[numeric.contains(&column)] { (cell) } } }
+            } }
+        } }
+    }
+}

@@ -1,1 +1,112 @@
-//! Tests of backtest.
+//! `cbr backtest`.
+
+use cbr::simulation::{Demand, Hpa, HpaSettings, Model, STEP, Scenario, Service};
+use serde_json::{Value, json};
+
+use crate::simulated_history::simulated_history;
+use crate::support::Sandbox;
+
+const BACKTEST: [&str; 7] = ["backtest", "--history", "h.csv", "--sla", "p99=250ms", "--cpu", "1"];
+
+/// Two days' ups and downs within four hours.
+fn service() -> Scenario<Service> {
+    let mut demand = Demand::synthetic(2, 4);
+    demand.rates = demand.rates.into_iter().step_by(12).collect();
+    Model::default().scenario(&demand, 4)
+}
+
+fn history() -> String {
+    simulated_history(&service(), &mut Hpa::new(HpaSettings::stock(75)), 1, true)
+}
+
+fn holding(table: &str) -> Sandbox {
+    let sandbox = Sandbox::new();
+    sandbox.write("h.csv", table);
+    sandbox
+}
+
+fn entry<'a>(backtest: &'a Value, policy: &str) -> &'a Value {
+    backtest["policies"].as_array().unwrap().iter().find(|entry| entry["policy"] == policy).unwrap()
+}
+
+/// `table` with each row after the header and `kept` more passed through `edit`.
+fn edited(table: &str, kept: usize, edit: impl Fn(&mut Vec<String>)) -> String {
+    let row = |(index, line): (usize, &str)| {
+        let mut cells: Vec<_> = line.split(',').map(str::to_owned).collect();
+        if index > kept {
+            edit(&mut cells);
+        }
+        cells.join(",") + "\n"
+    };
+    table.lines().enumerate().map(row).collect()
+}
+
+#[test]
+fn it_predicts_what_another_policy_really_does_and_leaves_the_store_alone() {
+    let sandbox = holding(&history());
+    let backtest = sandbox.json(&BACKTEST);
+    assert!(!sandbox.store().exists());
+
+    let mut truth = service();
+    truth.scored.start = truth.scored.end / 2;
+    let real = truth.score(&mut Hpa::new(HpaSettings::stock(70)));
+    let predicted = entry(&backtest, "stock-hpa");
+    let hours = predicted["replica_hours"].as_f64().unwrap() / real.replica_hours;
+    let violations = predicted["violation_share"].as_f64().unwrap() / real.violation_share();
+    assert!((0.95..1.05).contains(&hours) && (1.0 / 1.5..1.5).contains(&violations), "{hours} {violations}");
+    assert_eq!(backtest["model"]["startup"], format!("{}s", (truth.startup.0 / STEP.0).round() * STEP.0));
+    for policy in ["cbr", "fhs", "proposed-hpa", "tuned-hpa", "agent"] {
+        assert_eq!(entry(&backtest, policy)["modelled"], true);
+    }
+    assert_eq!((&backtest["saving"], &backtest["doubts"][0]["code"]), (&Value::Null, &json!("short-history")));
+}
+
+#[test]
+fn the_later_history_does_not_reach_the_hpa_settings_but_does_expose_a_poor_model() {
+    let history = history();
+    let slower = edited(&history, 600, |cells| (cells[5], cells[6]) = ("4000".to_owned(), "0.9".to_owned()));
+    let (plain, changed) = (holding(&history).json(&BACKTEST), holding(&slower).json(&BACKTEST));
+    assert!(plain["hpa"]["target"].is_u64());
+    assert_eq!(changed["hpa"], plain["hpa"]);
+    let doubts = |backtest: &Value| backtest["doubts"].to_string();
+    assert!(doubts(&changed).contains("latency-error") && doubts(&changed).contains("violation-error"));
+    assert!(!doubts(&plain).contains("-error"), "{}", doubts(&plain));
+}
+
+#[test]
+fn names_stay_text_in_the_report_and_the_patch() {
+    let sandbox = holding(&history());
+    let name = "<script>alert(1)</script>\nspec: {a: b} # \u{1b}[2J";
+    let workload = format!("shop/{name}");
+    let said = sandbox
+        .ok(&[&BACKTEST[..], &["--workload", &workload, "--report", "r.html", "--hpa-patch", "p.yaml"]].concat());
+    assert!(said.contains("No saving is claimed") && !said.contains('\u{1b}'), "{said}");
+
+    let read = |file: &str| std::fs::read_to_string(sandbox.dir().join(file)).unwrap();
+    let page = read("r.html");
+    assert!(page.contains("&lt;script&gt;") && !page.contains("<script") && !page.contains("src="));
+    assert_eq!(page.matches("<svg").count(), 4);
+    let patch: Value = serde_saphyr::from_str(&read("p.yaml")).unwrap();
+    assert_eq!(patch["metadata"], json!({"name": name, "namespace": "shop"}));
+    assert_eq!(patch["spec"]["metrics"][0]["resource"]["target"]["type"], "Utilization");
+}
+
+#[test]
+fn it_reports_what_it_can_from_fewer_columns() {
+    let sandbox = holding(&history().split_inclusive('\n').take(200).collect::<String>());
+    let without = |roles: &[&str]| {
+        let flags: Vec<_> = roles.iter().map(|role| format!("--column={role}=none")).collect();
+        let args: Vec<_> = BACKTEST.into_iter().chain(flags.iter().map(String::as_str)).chain(["-o", "json"]).collect();
+        let output = sandbox.run(&args, "");
+        serde_json::from_slice(&output.stdout).unwrap_or_else(|_| Value::from(String::from_utf8_lossy(&output.stderr)))
+    };
+    let cpu_alone = without(&["requests", "latency", "violation-rate"]);
+    assert_eq!(
+        (&cpu_alone["model"]["evidence"], &cpu_alone["doubts"][1]["code"]),
+        (&json!("cpu"), &json!("no-latency"))
+    );
+    assert_eq!(without(&["cpu"])["policies"].as_array().unwrap().len(), 2);
+    assert!(
+        without(&["cpu", "latency", "violation-rate"]).as_str().unwrap().contains("needs latency with --sla, or CPU")
+    );
+}

@@ -11,6 +11,7 @@ mod fuzzy;
 mod learn;
 mod retrieve;
 mod simulate;
+mod simulated_history;
 mod support;
 mod watch;
 mod watch_stdin;

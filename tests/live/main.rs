@@ -2,6 +2,7 @@
 
 mod apply;
 mod deploy;
+mod hpa_patch;
 mod kubernetes;
 mod lab;
 mod prometheus;

@@ -54,7 +54,9 @@ pub(super) fn settle(mut series: Series, known: Known) -> Result<Settled, String
     let stated = series.column.unit.is_some() || series.cell_unit.is_some();
     let (column, values) = (&series.column, &mut series.values);
     if !stated {
-        values.iter_mut().for_each(|value| *value *= unit.scale);
+        for value in values.iter_mut() {
+            *value *= unit.scale;
+        }
     }
     to_rate(values, unit.basis, known.times);
 
@@ -148,7 +150,9 @@ fn to_rate(values: &mut [f64], basis: Basis, times: &[Timestamp]) {
         Basis::Absolute | Basis::Relative => {}
         Basis::PerRow => {
             let step = median_step(times.iter().copied()).map_or(f64::NAN, |step| step.0);
-            values.iter_mut().for_each(|value| *value /= step);
+            for value in values.iter_mut() {
+                *value /= step;
+            }
         }
         Basis::Counter => {
             let mut last = None;

@@ -1,0 +1,44 @@
+//! The HPA patch that `cbr backtest` proposes, on a real API server.
+
+use serde_json::json;
+
+use crate::lab::ControlPlane;
+use crate::support::{Sandbox, repo_file};
+
+#[test]
+fn the_api_server_accepts_the_patch_and_keeps_the_rest_of_the_hpa() {
+    let cluster = ControlPlane::start();
+    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"});
+    let behavior = json!({"scaleUp": {"stabilizationWindowSeconds": 30}});
+    let spec = json!({"scaleTargetRef": target, "maxReplicas": 3, "behavior": behavior});
+    cluster.apply(&[
+        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "api"}, "spec": spec}),
+    ]);
+
+    let (sandbox, history) = (Sandbox::new(), repo_file("examples/history.csv"));
+    let backtest =
+        ["backtest", "--history", &history, "--workload", "default/api", "--sla", "p99=250ms", "--hpa-patch", "p.yaml"];
+    // CPU in millicores with no request gives an absolute target.
+    for (column, field, proposed) in
+        [("percent", "averageUtilization", "target"), ("millicores", "averageValue", "target_value")]
+    {
+        let column = format!("cpu=cpu_percent_per_pod:{column}");
+        let proposal = sandbox.json(&[&backtest[..], &["--column", &column]].concat())["hpa"].take();
+        cluster.kubectl(&format!("patch hpa api --patch-file {}", sandbox.dir().join("p.yaml").display()));
+
+        let spec =
+            cluster.api.get("/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers/api").unwrap()["spec"]
+                .take();
+        assert!(!proposal[proposed].is_null());
+        assert_eq!(spec["metrics"][0]["resource"]["target"][field], proposal[proposed]);
+        assert_eq!(
+            (&spec["minReplicas"], &spec["maxReplicas"]),
+            (&proposal["min_replicas"], &proposal["max_replicas"])
+        );
+        assert_eq!(spec["behavior"]["scaleDown"]["stabilizationWindowSeconds"], proposal["window_seconds"]);
+        assert_eq!(
+            (&spec["scaleTargetRef"], &spec["behavior"]["scaleUp"]["stabilizationWindowSeconds"]),
+            (&target, &json!(30))
+        );
+    }
+}
