@@ -35,6 +35,9 @@ struct Args {
     /// The folder that holds traces/; without it, made-up demand is used
     #[arg(long, env = "CBR_DATA")]
     data: Option<PathBuf>,
+    /// Use only the traces whose names contain this
+    #[arg(long, default_value = "")]
+    trace: String,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -70,7 +73,8 @@ fn write_example() -> bool {
 
 fn main() -> ExitCode {
     let args = Args::parse();
-    let traces = traces(args.data.as_deref());
+    let mut traces = traces(args.data.as_deref());
+    traces.retain(|(name, _)| name.contains(&args.trace));
     let run = |part: &Part| match part {
         Part::Accuracy => accuracy::run(&traces),
         Part::Hpa => hpa::run(&traces),

@@ -5,7 +5,7 @@ use std::path::Path;
 use jiff::Timestamp;
 
 use super::{DAY, Demand, STEP};
-use crate::input::{InputError, Table};
+use crate::input::{InputError, Row, Table};
 use crate::units::Seconds;
 
 const TIME: [&str; 5] = ["timestamp", "time", "date", "datetime", "ts"];
@@ -20,7 +20,6 @@ const MOST_REQUESTS: f64 = 1e18;
 struct Interval {
     start: Timestamp,
     load: Option<f64>,
-    line: usize,
 }
 
 fn is_known(key: &str) -> bool {
@@ -76,11 +75,16 @@ fn read_intervals(table: &Table, load_column: usize) -> Result<Vec<Interval>, In
         if let Some(load) = load.filter(|load| !(0.0..=MOST_REQUESTS).contains(load)) {
             return Err(row.error(load_column, format!("{load:?} is not from 0 to {MOST_REQUESTS:e}")));
         }
-        intervals.push(Interval { start: row.time(time_column)?, load, line: row.line() });
+        intervals.push(Interval { start: row.time(time_column)?, load });
     }
     intervals.sort_by_key(|interval| interval.start);
     if let Some([a, b]) = intervals.array_windows().find(|[a, b]| a.start == b.start && a.load != b.load) {
-        return Err(table.error(format!("line {} gives another load for {}", a.line, a.start)).at_line(b.line));
+        let line_of = |interval: &Interval| {
+            let is_it =
+                |row: &Row| row.time(time_column) == Ok(interval.start) && row.number(load_column) == Ok(interval.load);
+            table.find_map(|row| is_it(row).then(|| row.line())).unwrap_or_default()
+        };
+        return Err(table.error(format!("line {} gives another load for {}", line_of(a), a.start)).at_line(line_of(b)));
     }
     intervals.dedup_by_key(|interval| interval.start);
     Ok(intervals)
