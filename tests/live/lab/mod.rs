@@ -9,13 +9,11 @@ mod load;
 mod process;
 mod real_node;
 mod simulated_node;
-mod swarm;
 mod watching;
 
 pub use control_plane::{Api, ControlPlane, deployment};
-pub use load::{Load, request};
+pub use load::Load;
 pub use process::{Daemon, free_port, output_of, wait_for, wait_until};
 pub use real_node::RealNode;
 pub use simulated_node::{SimulatedNode, serve_metrics_api};
-pub use swarm::Swarm;
 pub use watching::Watching;
