@@ -10,6 +10,7 @@ use crate::case::{Action, Origin, Outcome};
 use crate::fuzzy::Inference;
 use crate::similarity::{Precedent, Terms};
 use crate::situation::{Autoscaler, SlaState, WorkloadId, is_default};
+use crate::units::{Amount, Percent};
 
 /// How many replicas a workload should run, and why.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -222,10 +223,27 @@ pub struct Neighbour {
     pub osim: f64,
     /// The weighted parts of that distance.
     pub terms: Terms,
+    /// How things stood.
+    #[serde(default)]
+    pub before: Before,
     /// What was done.
     pub action: Action,
     /// How it turned out.
     pub outcome: Outcome,
+}
+
+/// The main figures of a precedent's situation.
+#[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Before {
+    /// The worst SLA state.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sla: Option<SlaState>,
+    /// CPU use in percent of the container's request.
+    #[serde(skip_serializing_if = "is_default")]
+    pub cpu: Option<Percent>,
+    /// The load.
+    #[serde(skip_serializing_if = "is_default")]
+    pub requests_per_second: Option<Amount>,
 }
 
 impl From<&Precedent> for Neighbour {
@@ -238,6 +256,11 @@ impl From<&Precedent> for Neighbour {
             origin: case.origin,
             osim: *osim,
             terms: *terms,
+            before: Before {
+                sla: case.situation.sla_state(),
+                cpu: case.situation.container.cpu_percent(),
+                requests_per_second: case.situation.load.requests_per_second,
+            },
             action: case.action,
             outcome: case.outcome,
         }

@@ -31,7 +31,7 @@ use jiff::Timestamp;
 pub use memory::{CurvePoint, DamagedMemory, Memory, MemorySummary, StoredMemory};
 pub use miner::Miner;
 pub use retain::reward;
-pub use tuning::Tuning;
+pub use tuning::{MAX_TOP, Tuning};
 
 use self::proposal::{PROXY_CONFIDENCE, Proposal};
 use self::reading::Reading;

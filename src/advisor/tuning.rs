@@ -6,7 +6,7 @@ use crate::input::{Invalid, Validate};
 use crate::units::{Amount, Millicores, Seconds};
 
 /// The most neighbours that advice lists.
-const MAX_TOP: usize = 10_000;
+pub const MAX_TOP: usize = 10_000;
 
 /// The `advisor` section of the config file.
 #[derive(Debug, Clone, PartialEq, Deserialize)]

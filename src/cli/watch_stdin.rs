@@ -16,7 +16,7 @@ use super::{Context, advice_text};
 use crate::advice::Advice;
 use crate::advisory::{self, Advisory};
 use crate::input::{InputError, Lines, name_of, parse_json_line};
-use crate::settings::{Config, WorkloadSettings};
+use crate::settings::Config;
 use crate::situation::Situation;
 use crate::text::printable;
 
@@ -127,9 +127,6 @@ fn read(mut lines: Lines, config: &Config, sender: &SyncSender<Event>) {
 }
 
 fn configured(config: &Config, mut situation: Situation) -> Box<Situation> {
-    if situation.cluster.is_empty() {
-        situation.cluster.clone_from(&config.cluster);
-    }
-    config.settings_for(&situation.workload, WorkloadSettings::default()).apply_to(&mut situation);
+    config.complete(&mut situation);
     Box::new(situation)
 }

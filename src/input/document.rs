@@ -60,7 +60,13 @@ fn parse_json<T: DeserializeOwned>(file: &str, text: &[u8]) -> Result<T, InputEr
         let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(text));
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        let cause = if error.is_eof() { format!("the JSON is cut short ({message})") } else { explain(message) };
+        let cause = if error.is_eof() {
+            format!("the JSON is cut short ({message})")
+        } else if let Some(word) = foreign_word(text, &error) {
+            format!("{word} is not a JSON value; leave an unknown value out")
+        } else {
+            explain(message)
+        };
         InputError {
             line: Some(error.line()),
             column: Some(error.column()),
@@ -68,6 +74,13 @@ fn parse_json<T: DeserializeOwned>(file: &str, text: &[u8]) -> Result<T, InputEr
             ..InputError::new(file, cause)
         }
     })
+}
+
+/// What Python and JavaScript print for a missing number, if that is where the syntax broke.
+fn foreign_word(text: &[u8], error: &serde_json::Error) -> Option<&'static str> {
+    let line = text.split(|byte| *byte == b'\n').nth(error.line().checked_sub(1)?)?;
+    let rest = line.get(error.column().checked_sub(1)?..).filter(|_| error.is_syntax())?;
+    ["NaN", "Infinity", "None", "undefined"].into_iter().find(|word| rest.starts_with(word.as_bytes()))
 }
 
 fn parse_yaml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, InputError> {

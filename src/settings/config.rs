@@ -9,6 +9,7 @@ use super::WorkloadSettings;
 use crate::advisor::Tuning;
 use crate::input::{InputError, Invalid, Validate, read_document};
 use crate::prometheus::PrometheusSettings;
+use crate::situation::{Replicas, Situation};
 
 /// The JSON or YAML file behind `--config`. Every key is optional.
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -52,6 +53,20 @@ impl Config {
     pub fn settings_for(&self, workload: &str, annotated: WorkloadSettings) -> WorkloadSettings {
         let configured = self.workloads.get(workload).cloned().unwrap_or_default();
         configured.or(annotated).or(self.defaults.clone())
+    }
+
+    /// Adds the cluster and the workload's settings to a situation from a file.
+    ///
+    /// Its own bounds rank as annotations do, since it may be a snapshot that took them from there.
+    pub fn complete(&self, situation: &mut Situation) {
+        if situation.cluster.is_empty() {
+            situation.cluster.clone_from(&self.cluster);
+        }
+        let Replicas { min, max, .. } = situation.replicas;
+        let settings = self.settings_for(&situation.workload, WorkloadSettings { min, max, ..Default::default() });
+        // A bound that stays keeps its source, such as the HPA.
+        let (min, max) = (settings.min.filter(|_| settings.min != min), settings.max.filter(|_| settings.max != max));
+        WorkloadSettings { min, max, ..settings }.apply_to(situation);
     }
 }
 
