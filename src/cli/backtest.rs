@@ -44,7 +44,7 @@ struct Findings {
 
 pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
     context.format.is_json()?;
-    let (history, reading) = args.input.read(context).map(|(history, reading)| (history, Some(reading)))?;
+    let (history, reading) = args.input.read_one(context)?;
     let spinner = output::progress("Replaying the history", None);
     spinner.enable_steady_tick(std::time::Duration::from_millis(100));
     let advisory = Advisory::in_memory(context.advisor()?, context.retrieval(None)?);

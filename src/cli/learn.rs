@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use serde::Serialize;
 
 use super::learn_input::{InputArgs, write_reading};
-use super::{Context, output};
+use super::{Context, learn_prometheus, output};
 use crate::advisor::MemorySummary;
 use crate::advisory::Mined;
 use crate::history::CsvReading;
@@ -17,6 +17,9 @@ use crate::units::{Amount, Seconds};
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("history", |history| history.requires("workload")))]
 pub struct Args {
+    /// Fetch the whole period from Prometheus again, even what an earlier run has learnt
+    #[arg(long, conflicts_with = "history")]
+    restart: bool,
     #[command(flatten)]
     input: InputArgs,
 }
@@ -37,6 +40,9 @@ struct Summary {
 pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
     // A format that cannot be printed must fail before anything is stored.
     context.format.is_json()?;
+    if let Some((archive, workloads)) = args.input.archive(context)? {
+        return learn_prometheus::run(context, &archive, &workloads, args.restart);
+    }
     let (history, reading) = args.input.read(context)?;
     let workload = history.workload();
     let mut advisory = context.advisory()?;

@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use anyhow::Context as _;
 
+use super::archive::{self, ArchiveArgs, Choice};
 use super::{Context, output};
 use crate::history::{ColumnChoice, CsvOptions, CsvReading, History, RowCounts};
 use crate::input::{DateOrder, Invalid, Validate};
+use crate::prometheus::history::{Archive, Listed};
 use crate::settings::{Promise, WorkloadSettings};
 use crate::situation::{Resources, Sla, WorkloadId};
 use crate::text::{counted, printable};
@@ -51,15 +53,15 @@ fn as_flag(Invalid { field, cause }: &Invalid) -> anyhow::Error {
 #[derive(Debug, clap::Args)]
 pub struct InputArgs {
     /// A CSV table of time, replicas, and any of request rate, CPU, memory and latency; - for stdin
-    #[arg(long, value_name = "FILE.csv")]
+    #[arg(long, value_name = "FILE.csv", conflicts_with_all = archive::FLAGS)]
     history: Option<PathBuf>,
     /// The workload's name, as snapshots give it, such as shop/checkout
     #[arg(long, value_name = "NAME")]
     pub workload: Option<String>,
     #[command(flatten)]
     pub settings: SettingsArgs,
-    /// The cluster that the table is from
-    #[arg(long, value_name = "NAME", requires = "history")]
+    /// The cluster that the history is from
+    #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
     /// The CPU that one replica requests, such as 500m
     #[arg(long, value_name = "CPU", value_parser = cpu_request, requires = "history")]
@@ -73,6 +75,8 @@ pub struct InputArgs {
     /// How to read a date such as 01/02/2026: day-first or month-first
     #[arg(long, value_name = "ORDER", requires = "history")]
     date_order: Option<DateOrder>,
+    #[command(flatten)]
+    archive: ArchiveArgs,
 }
 
 /// A bare number is cores, as in Kubernetes, but `--cpu 500` is far more likely a forgotten `m`.
@@ -87,6 +91,31 @@ fn cpu_request(text: &str) -> anyhow::Result<Millicores> {
 }
 
 impl InputArgs {
+    /// The workloads in Prometheus, if that is where the history is to come from.
+    pub fn archive(&self, context: &Context) -> anyhow::Result<Option<(Archive, Vec<Listed>)>> {
+        if self.history.is_some() {
+            anyhow::ensure!(!self.archive.prometheus.is_typed(), "pass --history or --prometheus, not both");
+            return Ok(None);
+        }
+        let (workload, cluster) = (self.workload.as_deref(), self.cluster.as_deref());
+        self.archive.open(context, &Choice { workload, cluster, settings: self.settings.resolve()? })
+    }
+
+    /// One workload's history from either place, with how the table was read if it is one.
+    pub fn read_one(&self, context: &Context) -> anyhow::Result<(History, Option<CsvReading>)> {
+        let Some((archive, workloads)) = self.archive(context)? else {
+            return self.read(context).map(|(history, reading)| (history, Some(reading)));
+        };
+        let (count, first) = (workloads.len(), workloads[0].target.workload());
+        anyhow::ensure!(count == 1, "there are {count} workloads; choose one, as with --workload {first}");
+        let _spinner = output::progress("Fetching the history", None);
+        let history = archive.fetch(&workloads[0], archive.period())?;
+        for gap in &history.template.gaps {
+            writeln!(io::stderr(), "warning: {}", printable(gap))?;
+        }
+        Ok((history, None))
+    }
+
     /// Reads the table. Without `--workload`, the file gives the name.
     pub fn read(&self, context: &Context) -> anyhow::Result<(History, CsvReading)> {
         let path = self.history.as_deref().context("pass --history FILE.csv or --prometheus URL")?;

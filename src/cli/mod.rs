@@ -2,6 +2,7 @@
 
 mod advice_text;
 mod advisory;
+mod archive;
 mod backtest;
 mod cases;
 mod context;
@@ -10,6 +11,7 @@ mod doctor;
 mod fuzzy;
 mod learn;
 mod learn_input;
+mod learn_prometheus;
 mod manual;
 mod output;
 mod prometheus;

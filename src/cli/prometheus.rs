@@ -8,16 +8,16 @@ use super::Context;
 use crate::prometheus::{Orchestrator, Preset, Prometheus, PrometheusSettings, Secret};
 use crate::units::Seconds;
 
+const URL_VARIABLE: &str = "CBR_PROMETHEUS";
 /// Secrets have no flags of their own, because other users can read a process's arguments.
 const TOKEN_VARIABLE: &str = "CBR_PROMETHEUS_TOKEN";
 const PASSWORD_VARIABLE: &str = "CBR_PROMETHEUS_PASSWORD";
 
 #[derive(Debug, Clone, Default, clap::Args)]
 #[command(next_help_heading = "Prometheus")]
-#[expect(clippy::struct_field_names, reason = "each field's name is its flag's")]
 pub struct PrometheusArgs {
     /// The address of Prometheus, with any path prefix
-    #[arg(long, env = "CBR_PROMETHEUS", hide_env_values = true, value_name = "URL")]
+    #[arg(long, env = URL_VARIABLE, hide_env_values = true, value_name = "URL")]
     prometheus: Option<Secret>,
     /// A file with a bearer token; or set `CBR_PROMETHEUS_TOKEN`
     #[arg(long, value_name = "FILE")]
@@ -58,6 +58,11 @@ pub struct PrometheusArgs {
 }
 
 impl PrometheusArgs {
+    /// Whether the command line itself names a server, rather than the environment.
+    pub fn is_typed(&self) -> bool {
+        self.prometheus.as_ref().is_some_and(|url| std::env::var_os(URL_VARIABLE).is_none_or(|set| set != url.expose()))
+    }
+
     /// The server that the flags or the config file name, if any. Nothing is sent yet.
     pub fn connect(&self, context: &Context, orchestrator: Orchestrator) -> anyhow::Result<Option<Prometheus>> {
         let settings = self.over(context.config.prometheus.clone())?;

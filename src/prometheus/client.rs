@@ -35,7 +35,7 @@ impl Patience {
     /// The next round will try again anyway.
     const LIVE: Self = Self { timeout: Seconds(10.0), retries: 1, longest_pause: Duration::from_secs(2) };
     /// A long fetch is worth waiting for.
-    pub const HISTORY: Self = Self { timeout: Seconds(120.0), retries: 5, longest_pause: Duration::from_secs(60) };
+    pub const HISTORY: Self = Self { timeout: Seconds(120.0), retries: 5, longest_pause: Duration::from_mins(1) };
 }
 
 /// A time span in Unix seconds, for looking things up in the index.

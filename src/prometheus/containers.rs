@@ -75,6 +75,8 @@ pub enum Reach<'a> {
     Fleet(Option<&'a str>),
     /// One workload.
     Workload(&'a Target),
+    /// One container of one workload.
+    Container(&'a Target, &'a str),
 }
 
 /// Writes the queries on cAdvisor's series.
@@ -97,17 +99,23 @@ impl Cadvisor {
         let Naming { namespace, pod, container } = self.naming;
         let all = self.catalog.has(metric).then(|| self.catalog.select(metric))?;
         Some(match (reach, container) {
-            (Reach::Fleet(name), Some(_)) => all.is_or_any(namespace, name).is_not(pod, ""),
-            (Reach::Fleet(_), None) => all.is_not(namespace, ""),
-            (Reach::Workload(target), Some(_)) => all.is(namespace, &target.namespace).any_of(pod, target.pod_names()),
-            (Reach::Workload(target), None) => all.is(namespace, &target.name),
+            (Reach::Fleet(name), Some(_)) => all.narrowed_to(namespace, name).other_than(pod, ""),
+            (Reach::Fleet(_), None) => all.other_than(namespace, ""),
+            (Reach::Workload(target) | Reach::Container(target, _), Some(_)) => {
+                all.is(namespace, &target.namespace).any_of(pod, target.pod_names())
+            }
+            (Reach::Workload(target) | Reach::Container(target, _), None) => all.is(namespace, &target.name),
         })
     }
 
     /// The series of real containers: not a pod's own cgroup, which repeats their sum, nor its sandbox.
     pub fn containers(&self, metric: &'static str, reach: Reach) -> Option<Selector> {
         let pods = self.pods(metric, reach)?;
-        Some(self.naming.container.into_iter().fold(pods, |pods, label| pods.is_not(label, "").is_not(label, "POD")))
+        Some(match (self.naming.container, reach) {
+            (Some(label), Reach::Container(_, name)) => pods.is(label, name),
+            (Some(label), _) => pods.other_than(label, "").other_than(label, "POD"),
+            (None, _) => pods,
+        })
     }
 
     /// One value of `expression` for each container.

@@ -86,10 +86,14 @@ pub fn queries_of(target: &Target, cluster: Option<&str>, window: u32) -> Vec<(S
 /// The one number in the answer to a custom query.
 fn only_value(answer: &[&Series]) -> Result<f64, Missing> {
     match answer {
-        [] => Err(Missing::Custom("found no series".to_owned())),
+        [] => Err(nothing()),
         [series] => series.value().ok_or_else(|| Missing::Custom("gave NaN, an infinite or a negative value".into())),
         many => Err(several(many.len())),
     }
+}
+
+pub fn nothing() -> Missing {
+    Missing::Custom("found no series".to_owned())
 }
 
 pub fn several(count: usize) -> Missing {

@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::containers::{self, Cadvisor, PodMetrics, Reach};
-use super::layout::Layout;
-use super::{Error, Missing, Orchestrator, Prometheus, Round, Target, Traffic, custom, preset};
+use super::layout::{Layout, around_now};
+use super::{Error, Missing, Orchestrator, Prometheus, Round, Target, Traffic, custom, history, preset};
 use crate::text::counted;
 use crate::units::Seconds;
 
@@ -82,6 +82,7 @@ impl Prometheus {
         for (target, traffic) in targets.iter().zip(&round.traffic) {
             findings.extend(self.traffic_findings(&layout, target, traffic));
         }
+        findings.push(history::examine(self, &around_now()).await?);
         Ok(findings)
     }
 
@@ -213,6 +214,6 @@ const CUSTOM_FIX: &str = "give your own PromQL in cbr.queries, or under `queries
 
 fn some_names(names: impl ExactSizeIterator<Item = String>) -> String {
     let rest = names.len().saturating_sub(NAMED);
-    let named = names.take(NAMED).collect::<Vec<_>>().join(", ");
-    if rest == 0 { named } else { format!("{named} and {rest} more") }
+    let first = names.take(NAMED).collect::<Vec<_>>().join(", ");
+    if rest == 0 { first } else { format!("{first} and {rest} more") }
 }

@@ -13,6 +13,12 @@ use super::{Error, Prometheus, PrometheusSettings};
 /// Prometheus' default, taken when no counter has moved lately.
 const USUAL_INTERVAL: f64 = 60.0;
 
+/// Where live detection looks: an hour either way, which allows for a clock that is off.
+pub fn around_now() -> Span {
+    let now = jiff::Timestamp::now().as_second();
+    now - 3600..=now + 3600
+}
+
 /// How often some series are sampled, and what follows from that.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Pace {

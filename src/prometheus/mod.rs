@@ -11,6 +11,7 @@ mod custom;
 mod error;
 mod examine;
 mod histogram;
+pub mod history;
 mod layout;
 mod preset;
 mod promql;

@@ -232,9 +232,9 @@ impl Source {
     pub fn select(&self, reach: Reach) -> Selector {
         let (all, first) = (self.requests.clone(), self.labels[0]);
         let target = match (reach, self.labels.len()) {
-            (Reach::Fleet(namespace), 2) => return all.is_or_any(first, namespace),
+            (Reach::Fleet(namespace), 2) => return all.narrowed_to(first, namespace),
             (Reach::Fleet(_), _) => return all,
-            (Reach::Workload(target), _) => target,
+            (Reach::Workload(target) | Reach::Container(target, _), _) => target,
         };
         let within = |names: Vec<&str>| all.clone().is(first, &target.namespace).any_of(self.labels[1], names);
         match self.recipe.owner {
@@ -306,8 +306,10 @@ impl Source {
             return format!("min by ({by}) (0 * {reported} + on (instance) group_left () {process} ({up}))");
         };
         let up = match reach {
-            Reach::Fleet(name) => up.is_or_any(namespace, name),
-            Reach::Workload(target) => up.is(namespace, &target.namespace).any_of(pod, target.pod_names()),
+            Reach::Fleet(name) => up.narrowed_to(namespace, name),
+            Reach::Workload(target) | Reach::Container(target, _) => {
+                up.is(namespace, &target.namespace).any_of(pod, target.pod_names())
+            }
         };
         format!("max by ({namespace},{pod}) ({up})")
     }

@@ -55,15 +55,15 @@ impl Selector {
         self.compare(label, "=", value)
     }
 
-    pub fn is_not(self, label: &str, value: &str) -> Self {
+    pub fn other_than(self, label: &str, value: &str) -> Self {
         self.compare(label, "!=", value)
     }
 
     /// The label has `value`, or any value but the empty one.
-    pub fn is_or_any(self, label: &str, value: Option<&str>) -> Self {
+    pub fn narrowed_to(self, label: &str, value: Option<&str>) -> Self {
         match value {
             Some(value) => self.is(label, value),
-            None => self.is_not(label, ""),
+            None => self.other_than(label, ""),
         }
     }
 

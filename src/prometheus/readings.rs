@@ -53,11 +53,13 @@ impl<'a> Readings<'a> {
         )?;
         let mut by_key: HashMap<String, Reading> = HashMap::new();
         let mut fill = |answer: &[Series], add: &dyn Fn(&mut Reading, &Series)| {
-            answer.iter().for_each(|series| add(by_key.entry(source.key_of(&series.labels)).or_default(), series));
+            for series in answer {
+                add(by_key.entry(source.key_of(&series.labels)).or_default(), series);
+            }
         };
         // Traefik has a series for each port, so one key may come several times.
         fill(&rates, &|reading, series| {
-            reading.rate = reading.rate.into_iter().chain(series.value()).reduce(|a, b| a + b)
+            reading.rate = reading.rate.into_iter().chain(series.value()).reduce(|a, b| a + b);
         });
         fill(&failures, &|reading, series| reading.failures += series.value().unwrap_or_default());
         fill(&ages, &|reading, series| reading.age = reading.age.into_iter().chain(series.value()).reduce(f64::min));

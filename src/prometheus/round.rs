@@ -9,17 +9,15 @@ use jiff::Timestamp;
 
 use super::containers::{self, Fleet, PodMetrics, Reach};
 use super::custom::{self, Signal};
-use super::layout::Layout;
+use super::layout::{Layout, around_now};
 use super::readings::Readings;
 use super::spike::{Sceptic, Signals};
 use super::{Error, Missing, Orchestrator, Prometheus, Target, Traffic};
 use crate::units::Seconds;
 
 /// How long a detected layout is trusted. One that lacks CPU or requests is checked sooner.
-const LAYOUT_LIFE: Duration = Duration::from_secs(300);
+const LAYOUT_LIFE: Duration = Duration::from_mins(5);
 const BARE_LAYOUT_LIFE: Duration = Duration::from_secs(20);
-/// How far from now detection looks, in seconds: far enough for any honest clock.
-const DETECTION_SPAN: i64 = 3600;
 
 /// The live metrics of a fleet.
 #[derive(Debug, Clone, Default)]
@@ -149,9 +147,7 @@ impl Prometheus {
                 return Ok(layout);
             }
         }
-        let now = Timestamp::now().as_second();
-        let span = now - DETECTION_SPAN..=now + DETECTION_SPAN;
-        let layout = Arc::new(Layout::detect(self, &self.client, &[], &span, None).await?);
+        let layout = Arc::new(Layout::detect(self, &self.client, &[], &around_now(), None).await?);
         let mut recall = self.recall();
         recall.rejected.clear();
         recall.layout = layout.is_settled().then(|| (Instant::now(), Arc::clone(&layout)));
