@@ -18,6 +18,7 @@ pub mod history;
 pub mod input;
 pub mod prometheus;
 pub mod report;
+pub mod scan;
 pub mod settings;
 pub mod similarity;
 pub mod simulation;

@@ -152,6 +152,11 @@ impl Memory {
         Timestamp::from_nanosecond(self.learnt.last_seen?).ok()
     }
 
+    /// The periods that the operator had forgotten, in seconds since 1970.
+    pub fn forgotten(&self) -> &[Range<i64>] {
+        &self.learnt.forgotten
+    }
+
     /// Adds what was mined from a history, older or newer than this memory. Doing so twice adds nothing.
     pub fn absorb(&mut self, mut mined: Self) {
         // The operator may have forgotten a period while the history was being mined.

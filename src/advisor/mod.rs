@@ -34,7 +34,7 @@ pub use retain::reward;
 pub use tuning::{MAX_TOP, Tuning};
 
 use self::proposal::{PROXY_CONFIDENCE, Proposal};
-use self::reading::Reading;
+pub(crate) use self::reading::Reading;
 use self::suspicion::Doubt;
 use self::verdict::PROXY_CPU;
 use crate::advice::{Advice, Basis, Counts, Direction, Neighbour, Reason, ReasonCode};

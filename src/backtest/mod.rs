@@ -215,6 +215,7 @@ impl<'a> Stage<'a> {
             evidence: self.record.evidence,
             held_out: held_out.filter(|check| check.rows > 0),
             extrapolated: self.later.plant.extrapolated(advised),
+            highest_load_per_replica: self.later.plant.highest_seen,
             startup: self.record.startup,
             min_replicas,
             max_replicas,

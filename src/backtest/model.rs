@@ -105,7 +105,7 @@ pub(super) struct FittedService {
     cpu: Option<Cpu>,
     limit: f64,
     /// The load per replica that all but a thousandth of the rows stayed under.
-    highest_seen: f64,
+    pub highest_seen: f64,
     /// How far single CPU readings stray from the line.
     pub cpu_noise: Share,
 }

@@ -75,6 +75,8 @@ pub struct ModelSummary {
     pub held_out: Option<HeldOut>,
     /// The share of the advisor's requests at a higher load per replica than the history shows.
     pub extrapolated: Share,
+    /// The highest load per replica that the history shows.
+    pub highest_load_per_replica: f64,
     /// How long a new replica takes to become ready.
     pub startup: Seconds,
     /// The lower bound on every policy.

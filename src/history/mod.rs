@@ -53,6 +53,16 @@ impl History {
         Self { template: self.template.clone(), settings: self.settings.clone(), samples }
     }
 
+    /// Drops all but the counts of the samples within `periods`, which are in seconds since 1970.
+    pub fn blank_out(&mut self, periods: &[std::ops::Range<i64>]) {
+        for sample in &mut self.samples {
+            if periods.iter().any(|period| period.contains(&sample.time.as_second())) {
+                *sample =
+                    Sample { time: sample.time, replicas: sample.replicas, ready: sample.ready, ..Sample::default() };
+            }
+        }
+    }
+
     /// Whose history this is.
     pub fn workload(&self) -> WorkloadId {
         self.template.workload_id()

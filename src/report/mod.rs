@@ -2,6 +2,7 @@
 
 pub mod backtest;
 mod chart;
+pub mod scan;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
