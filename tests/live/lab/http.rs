@@ -14,6 +14,8 @@ pub struct Request {
     pub method: String,
     /// The path with its query.
     pub target: String,
+    /// The header lines, as they were sent.
+    pub headers: Vec<String>,
     pub body: Vec<u8>,
 }
 
@@ -28,6 +30,11 @@ pub struct Server {
 
 impl Server {
     pub fn plain(handler: impl Fn(&Request) -> Answer + Send + Sync + 'static) -> Self {
+        Self::with_headers(move |request| (handler(request), String::new()))
+    }
+
+    /// Like [`Self::plain`], for a handler that also gives header lines, each ending in `\r\n`.
+    pub fn with_headers(handler: impl Fn(&Request) -> (Answer, String) + Send + Sync + 'static) -> Self {
         Self::accepting(move |stream| exchange(stream, &handler))
     }
 
@@ -37,6 +44,7 @@ impl Server {
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let builder = ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
         let config = Arc::new(builder.with_no_client_auth().with_single_cert(chain, key).unwrap());
+        let handler = move |request: &Request| (handler(request), String::new());
         Self::accepting(move |stream| {
             exchange(StreamOwned::new(ServerConnection::new(Arc::clone(&config)).unwrap(), stream), &handler)
         })
@@ -63,7 +71,7 @@ impl Drop for Server {
     }
 }
 
-fn exchange(stream: impl Read + Write, handler: &impl Fn(&Request) -> Answer) -> io::Result<()> {
+fn exchange(stream: impl Read + Write, handler: &impl Fn(&Request) -> (Answer, String)) -> io::Result<()> {
     let mut stream = BufReader::new(stream);
     let head: Vec<_> = (&mut stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let mut words = head.first().into_iter().flat_map(|line| line.split(' ')).map(str::to_owned);
@@ -71,9 +79,9 @@ fn exchange(stream: impl Read + Write, handler: &impl Fn(&Request) -> Answer) ->
     let length = head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
     let mut body = vec![0; length.unwrap_or(0)];
     stream.read_exact(&mut body)?;
-    let (status, body) = handler(&Request { method, target, body });
+    let ((status, body), more) = handler(&Request { method, target, headers: head[1..].to_vec(), body });
     let kind = if body.starts_with('{') { "application/json" } else { "text/plain" };
-    let headers = format!("Content-Type: {kind}\r\nContent-Length: {}\r\nConnection: close", body.len());
+    let headers = format!("{more}Content-Type: {kind}\r\nContent-Length: {}\r\nConnection: close", body.len());
     stream.get_mut().write_all(format!("HTTP/1.1 {status} Lab\r\n{headers}\r\n\r\n{body}").as_bytes())?;
     stream.get_mut().flush()
 }

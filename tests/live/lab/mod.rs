@@ -7,8 +7,10 @@ pub mod http;
 #[path = "../../../lab/service/load.rs"]
 mod load;
 mod process;
+pub mod prometheus;
 mod real_node;
 mod simulated_node;
+mod tape;
 mod watching;
 
 pub use control_plane::{Api, ControlPlane, deployment};
