@@ -1,5 +1,6 @@
 //! The command line: arguments are parsed here, and each command has its own file.
 
+mod acting;
 mod advice_text;
 mod advisory;
 mod archive;

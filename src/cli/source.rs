@@ -7,6 +7,7 @@ use anyhow::Context as _;
 use super::Context;
 use super::prometheus::PrometheusArgs;
 use crate::cluster::kubernetes::{self, Kubernetes, Namespaces};
+use crate::cluster::swarm::{self, Swarm};
 use crate::cluster::{Source, UnnamedCluster};
 use crate::prometheus::Orchestrator;
 use crate::units::Seconds;
@@ -16,6 +17,8 @@ pub enum SourceKind {
     /// The cluster of the kubeconfig, or the one that cbr runs in
     #[value(alias = "k8s")]
     Kubernetes,
+    /// The swarm that a Docker engine manages
+    Swarm,
     /// Situations as JSON Lines on standard input; only for `watch`
     Stdin,
 }
@@ -35,7 +38,10 @@ pub struct SourceArgs {
     /// The kubeconfig's context [default: the current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
-    /// The namespace [default: the context's]
+    /// A swarm manager's engine: `unix:///PATH` or `tcp://HOST:PORT` [default: `$DOCKER_HOST`, or the Docker context's]
+    #[arg(long, value_name = "URL")]
+    docker_host: Option<String>,
+    /// The namespace, or on Swarm the stack [default: the context's; on Swarm, all services]
     #[arg(long, short, value_name = "NAME")]
     pub namespace: Option<String>,
     /// Read all namespaces
@@ -73,7 +79,15 @@ impl SourceArgs {
         context: &Context,
         if_unnamed: impl FnOnce(&UnnamedCluster, &str) -> std::io::Result<()>,
     ) -> anyhow::Result<Box<dyn Source>> {
-        let prometheus = self.prometheus.connect(context, Orchestrator::Kubernetes)?;
+        let is_swarm = self.source == SourceKind::Swarm;
+        // A flag that is ignored could leave `--apply` pointed at another cluster than was meant.
+        anyhow::ensure!(is_swarm || self.docker_host.is_none(), "--docker-host needs --source swarm");
+        anyhow::ensure!(
+            !is_swarm || (self.kubeconfig.is_none() && self.context.is_none()),
+            "--kubeconfig and --context are for Kubernetes; choose a swarm with --docker-host"
+        );
+        let orchestrator = if is_swarm { Orchestrator::Swarm } else { Orchestrator::Kubernetes };
+        let prometheus = self.prometheus.connect(context, orchestrator)?;
         let configured = Some(context.config.cluster.as_str()).filter(|name| !name.is_empty());
         let given =
             self.cluster.as_deref().or(configured).or_else(|| prometheus.as_ref()?.cluster()).map(str::to_owned);
@@ -81,6 +95,7 @@ impl SourceArgs {
             SourceKind::Kubernetes => {
                 Box::new(Kubernetes::connect(self.kubernetes(), prometheus, context.config.clone())?)
             }
+            SourceKind::Swarm => Box::new(Swarm::connect(&self.swarm(), prometheus, context.config.clone())?),
             SourceKind::Stdin => anyhow::bail!("only `cbr watch` reads --source stdin"),
         };
         let name = if let Some(name) = given {
@@ -99,6 +114,15 @@ impl SourceArgs {
         };
         source.name_cluster(name);
         Ok(source)
+    }
+
+    fn swarm(&self) -> swarm::Options {
+        swarm::Options {
+            host: self.docker_host.clone(),
+            stack: self.namespace.clone().filter(|_| !self.all_namespaces),
+            selector: self.selector.clone(),
+            timeout: self.request_timeout,
+        }
     }
 
     fn kubernetes(&self) -> kubernetes::Options {

@@ -10,6 +10,7 @@ use signal_hook::iterator::Signals;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
+use super::acting::ActingArgs;
 use super::output::Stdout;
 use super::source::{SourceArgs, SourceKind, above_zero};
 use super::{Context, advice_text, output, watch_stdin};
@@ -27,6 +28,8 @@ pub struct Args {
     listen: SocketAddr,
     #[command(flatten)]
     source: SourceArgs,
+    #[command(flatten)]
+    acting: ActingArgs,
 }
 
 pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
@@ -35,20 +38,30 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
             args.source.cluster.is_none(),
             "on stdin, name the cluster in each situation or in the config file"
         );
+        anyhow::ensure!(
+            args.acting.is_unused(),
+            "--apply, --policy and the webhook need a cluster, not --source stdin"
+        );
         return watch_stdin::run(context);
     }
     let as_json = context.format.is_json()?;
+    let token = args.acting.token()?;
+    let policies = args.acting.policies(context, token.is_some())?;
     log_to_stderr();
     let mut advisory = context.advisory()?;
     if !advisory.serve()? {
         tracing::warn!("another `cbr watch` owns this store, and advises with its settings for as long as it runs");
     }
     let source = args.source.open_to_learn(context)?;
-    let watch = Watch::new(advisory, args.interval.duration());
+    let mut watch = Watch::new(advisory, args.interval.duration()).with_policies(policies);
+    if let Some(applier) = args.acting.applier(context, &*source, args.interval)? {
+        watch = watch.applying(applier);
+    }
 
     let (mut signals, control) = (Signals::new([SIGINT, SIGTERM])?, watch.control());
     std::thread::spawn(move || signals.forever().for_each(|_| control.stop()));
-    let address = watch::serve(args.listen, watch::routes(watch.board()))
+    let webhook = token.map(|token| watch::webhook(token, watch.board(), watch.control()));
+    let address = watch::serve(args.listen, watch::routes(watch.board()).merge(webhook.unwrap_or_default()))
         .with_context(|| format!("cannot listen on {}; choose another address with --listen", args.listen))?;
     tracing::info!("listening on http://{address}");
 

@@ -51,7 +51,8 @@ fn average(replicas: &[Replica], name: &str) -> Result<(Container, Seconds), Str
         readings.extend(reading.map(|reading| (*requests, reading)));
     }
     if readings.len() * 2 < expected {
-        return Err(format!("container {name:?} has a fresh CPU reading in {} of {expected} replicas", readings.len()));
+        let container = if name.is_empty() { "the container".to_owned() } else { format!("container {name:?}") };
+        return Err(format!("{container} has a fresh CPU reading in {} of {expected} replicas", readings.len()));
     }
     let over = |value: fn(&Resources, &ContainerMetrics) -> Option<f64>| {
         mean(readings.iter().filter_map(|(requests, reading)| value(requests, reading)))

@@ -75,9 +75,11 @@ impl Validate for Config {
         self.advisor.validate().map_err(|invalid| invalid.within("advisor"))?;
         self.prometheus.validate().map_err(|invalid| invalid.within("prometheus"))?;
         self.defaults.validate().map_err(|invalid| invalid.within("defaults"))?;
-        if self.defaults.apply == Some(true) {
+        let named = self.workloads.iter().map(|(name, settings)| (format!("workloads.{name}"), settings));
+        let mut all = named.chain([("defaults".to_owned(), &self.defaults)]);
+        if let Some((place, _)) = all.find(|(_, settings)| settings.apply == Some(true)) {
             return Err(Invalid::new(
-                "defaults.apply",
+                format!("{place}.apply"),
                 "each workload opts in by itself, with its cbr.apply annotation or label",
             ));
         }

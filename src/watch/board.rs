@@ -3,6 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
+use super::apply::Tally;
 use crate::advice::{Advice, ReasonCode};
 use crate::situation::Situation;
 use crate::units::Seconds;
@@ -43,6 +44,8 @@ pub struct Notice {
     pub posted: Vec<Posted>,
     /// Why the source cannot be seen.
     pub blind: Option<String>,
+    /// Absent without `--apply`.
+    pub applied: Option<Tally>,
     pub rounds: u64,
     pub at: Instant,
     pub interval: Duration,
@@ -74,14 +77,15 @@ pub struct Board(Arc<RwLock<Arc<Notice>>>);
 impl Board {
     pub(super) fn new(interval: Duration) -> Self {
         let blind = Some("the first round has not ended yet".to_owned());
-        let notice = Notice { posted: Vec::new(), blind, rounds: 0, at: Instant::now(), interval };
+        let notice = Notice { posted: Vec::new(), blind, applied: None, rounds: 0, at: Instant::now(), interval };
         Self(Arc::new(RwLock::new(Arc::new(notice))))
     }
 
-    pub(super) fn post(&self, mut posted: Vec<Posted>, blind: Option<String>) {
+    pub(super) fn post(&self, mut posted: Vec<Posted>, blind: Option<String>, applied: Option<Tally>) {
         posted.sort_by(|a, b| a.advice.workload.cmp(&b.advice.workload));
         let last = self.read();
-        let notice = Notice { posted, blind, rounds: last.rounds + 1, at: Instant::now(), interval: last.interval };
+        let notice =
+            Notice { posted, blind, applied, rounds: last.rounds + 1, at: Instant::now(), interval: last.interval };
         *self.0.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(notice);
     }
 
@@ -101,7 +105,7 @@ mod tests {
         let situation: Situation = parse_document("test", situation).unwrap();
         let posted = vec![Posted::new(&situation, Advisor::default().advise(&Memory::default(), &situation, &[]))];
         let at = Instant::now().checked_sub(age).unwrap();
-        Arc::new(Notice { posted, blind: None, rounds: 1, at, interval: Duration::from_secs(1) })
+        Arc::new(Notice { posted, blind: None, applied: None, rounds: 1, at, interval: Duration::from_secs(1) })
     }
 
     #[test]

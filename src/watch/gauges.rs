@@ -38,6 +38,16 @@ impl Collector for Notice {
         encoder
             .encode_descriptor("cbr_rounds", "Rounds since the start", None, MetricType::Counter)?
             .encode_counter::<prometheus_client::encoding::NoLabelSet, _, u64>(&self.rounds, None)?;
+        if let Some(applied) = &self.applied {
+            encoder
+                .encode_descriptor(
+                    "cbr_changes",
+                    "Counts that were changed since the start",
+                    None,
+                    MetricType::Counter,
+                )?
+                .encode_counter::<prometheus_client::encoding::NoLabelSet, _, u64>(&applied.changes, None)?;
+        }
 
         let mut gauge = |name: &str, help: &str, sample: &dyn Fn(&Posted) -> Option<Sample>| {
             let mut family = encoder.encode_descriptor(name, help, None, MetricType::Gauge)?;
@@ -68,6 +78,11 @@ impl Collector for Notice {
         gauge("cbr_data_age_seconds", "The age of the measurements", &|posted| {
             when(true, (posted.data_age?.0 + self.at.elapsed().as_secs_f64()).round())
         })?;
+        if let Some(applied) = &self.applied {
+            gauge("cbr_apply_blocked", "1 while something keeps an opted-in workload from being changed", &|posted| {
+                Some((1.0, vec![("reason", applied.blocked.get(&posted.advice.workload)?.obstacle.to_string())]))
+            })?;
+        }
         gauge(
             "cbr_advice",
             "1, with the action, the basis and the deciding reason as labels",

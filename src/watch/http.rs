@@ -37,7 +37,7 @@ pub fn serve(address: SocketAddr, routes: Router) -> io::Result<SocketAddr> {
     Ok(bound)
 }
 
-fn refusal(status: StatusCode, error: &str) -> Response {
+pub(super) fn refusal(status: StatusCode, error: &str) -> Response {
     (status, Json(serde_json::json!({ "error": error }))).into_response()
 }
 

@@ -84,3 +84,58 @@ fn bad_flags_and_kubeconfigs_are_refused_without_quoting_secrets() {
         assert!(error.contains("cannot use the kubeconfig") && !error.contains(TOKEN), "{error}");
     }
 }
+
+#[test]
+fn an_engine_that_is_absent_or_silent_is_named() {
+    let (sandbox, servers) = silent_clusters();
+    let silent = format!("tcp://{}", servers[0].local_addr().unwrap());
+    let snapshot = ["snapshot", "web", "--source", "swarm", "--request-timeout", "100ms"];
+    assert!(sandbox.fails(&snapshot).contains("docker.sock"));
+    let error = sandbox.fails(&[&snapshot[..], &["--docker-host", &silent]].concat());
+    assert!(error.contains(&format!("{silent}: no answer within 100ms")), "{error}");
+    watch(&sandbox, &["--source", "swarm", "--apply"], |_| ());
+}
+
+#[test]
+fn flags_that_would_be_ignored_or_do_harm_are_refused() {
+    let (sandbox, _servers) = silent_clusters();
+    sandbox.write("short", "s3cret\n");
+    sandbox.write("opt-in.yaml", "workloads: {web: {apply: true}}");
+    for (flags, cause) in [
+        ("--docker-host unix:///absent", "needs --source swarm"),
+        ("--source swarm --context a", "are for Kubernetes"),
+        ("--source swarm --docker-host tcp://me:s3cret@127.0.0.1:1", "must be unix:///PATH or tcp://HOST:PORT"),
+        ("--source swarm -l tier(a)", "in the selector"),
+        ("--source stdin --apply", "need a cluster"),
+        ("--policy proportional --target 0.7", "from 2 to 1000"),
+        ("--target 50", "--target is for"),
+        ("--webhook-token-file short", "at least 16"),
+        ("--webhook-token-file absent", "cannot read absent"),
+        ("--config opt-in.yaml", "opts in by itself"),
+    ] {
+        let error = sandbox.fails(&["watch"].into_iter().chain(flags.split(' ')).collect::<Vec<_>>());
+        assert!(error.contains(cause) && !error.contains("s3cret"), "{flags}: {error}");
+    }
+}
+
+/// The status of a POST.
+fn status(url: &str, path: &str, authorization: Option<&str>, body: &str) -> u16 {
+    let request = reqwest::blocking::Client::builder().no_proxy().build().unwrap().post(format!("{url}{path}"));
+    let request = authorization.into_iter().fold(request, |request, value| request.header("Authorization", value));
+    request.body(body.to_owned()).send().unwrap().status().as_u16()
+}
+
+#[test]
+fn the_webhook_is_off_without_a_token_and_admits_only_that_token() {
+    const RIGHT: &str = "Bearer 0123456789abcdef";
+    let (sandbox, _servers) = silent_clusters();
+    watch(&sandbox, &[], |url| assert_eq!(status(url, "/alerts", Some(RIGHT), "{}"), 404));
+    sandbox.write("token", "\u{feff}0123456789abcdef\r\n");
+    watch(&sandbox, &["--webhook-token-file", "token"], |url| {
+        for wrong in [None, Some("Bearer"), Some(&RIGHT[..22]), Some(&RIGHT[7..]), Some("Basic 0123456789abcdef")] {
+            assert_eq!(status(url, "/alerts", wrong, r#"{"alerts": []}"#), 401, "{wrong:?}");
+        }
+        // A sound notification is to be sent again once the cluster can be seen.
+        assert_eq!(["{}", r#"{"alerts": []}"#].map(|body| status(url, "/alerts", Some(RIGHT), body)), [400, 503]);
+    });
+}

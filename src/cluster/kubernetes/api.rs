@@ -1,6 +1,5 @@
 //! Reaching the API server as kubectl does, and saying why it cannot be reached.
 
-use std::error::Error;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -11,6 +10,7 @@ use kube::{Client, Config, Resource};
 use serde::de::DeserializeOwned;
 
 use super::objects::Object;
+use crate::cluster::{first_line, root_cause};
 use crate::units::Seconds;
 
 /// The server ends each watch after this many seconds, so that a dead connection shows by its silence.
@@ -98,15 +98,6 @@ impl From<watcher::Error> for Failure {
             NoResourceVersion => Self::Broken(error.to_string()),
         }
     }
-}
-
-fn root_cause(error: &(dyn Error + 'static)) -> String {
-    first_line(&std::iter::successors(Some(error), |error| (*error).source()).last().unwrap_or(error).to_string())
-}
-
-/// A proxy's error may be a whole page, and a parser's may go on to quote the file.
-fn first_line(text: &str) -> String {
-    text.trim().lines().next().unwrap_or_default().chars().take(300).collect()
 }
 
 /// A connection, and the part of the cluster that it reads.

@@ -1,4 +1,4 @@
-//! The Kubernetes source. It only gets, lists and watches.
+//! The Kubernetes source. It only gets, lists and watches, and `writer` alone writes.
 //!
 //! Mirrors keep the objects current, so a round asks the server for the same few things however
 //! many workloads there are. From objects to situations (`inventory`, `replicas`, `observe`) is pure.
@@ -17,8 +17,10 @@ mod replicas;
 #[cfg(test)]
 mod tests;
 mod workload;
+mod writer;
 
 use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 pub use api::{ConnectError, Namespaces, Options};
@@ -29,7 +31,7 @@ use self::api::{Api, Failure};
 use self::inventory::Member;
 use self::mirrors::{Check, Mirrors, Need};
 use self::observe::Readings;
-use super::{Finding, Observed, Round, Source};
+use super::{Finding, Observed, Round, Source, WriteError, Writer};
 use crate::prometheus::Prometheus;
 use crate::settings::Config;
 
@@ -39,7 +41,7 @@ const DISCOVERY_LIFE: Duration = Duration::from_mins(5);
 /// A Kubernetes cluster, measured by Prometheus or else by metrics.k8s.io.
 pub struct Kubernetes {
     cluster: Cluster,
-    runtime: Runtime,
+    runtime: Arc<Runtime>,
 }
 
 /// The asynchronous side of the source.
@@ -56,7 +58,7 @@ impl Kubernetes {
     pub fn connect(options: Options, prometheus: Option<Prometheus>, config: Config) -> Result<Self, ConnectError> {
         let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build()?;
         let api = runtime.block_on(Api::connect(options))?;
-        Ok(Self { cluster: Cluster { api, prometheus, config, mirrors: None }, runtime })
+        Ok(Self { cluster: Cluster { api, prometheus, config, mirrors: None }, runtime: runtime.into() })
     }
 }
 
@@ -75,6 +77,10 @@ impl Source for Kubernetes {
 
     fn name_cluster(&mut self, name: String) {
         self.cluster.config.cluster = name;
+    }
+
+    fn writer(&self) -> Result<Box<dyn Writer>, WriteError> {
+        Ok(Box::new(writer::KubernetesWriter { api: self.cluster.api.clone(), runtime: Arc::clone(&self.runtime) }))
     }
 }
 

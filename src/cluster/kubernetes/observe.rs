@@ -8,15 +8,12 @@ use super::inventory::Member;
 use super::objects::{self, Amounts, Quantity};
 use super::pod::{Pod, Standing};
 use super::replicas::replicas;
-use crate::cluster::Observed;
 use crate::cluster::usage::{self, Replica, mean};
+use crate::cluster::{MOST_PENDING, Observed};
 use crate::prometheus::{self, PodMetrics, Target};
 use crate::settings::{Config, WorkloadSettings};
 use crate::situation::{Container, Node, PendingRequest, Resources, Situation, Utilization};
 use crate::units::{Percent, Seconds};
-
-/// How many unschedulable pods a situation lists by name. `replicas.unschedulable` counts them all.
-const MOST_PENDING: usize = 100;
 
 /// The metrics of one pod, by namespace and name.
 pub type PodReadings<'a> = &'a dyn Fn(&str, &str) -> Option<&'a PodMetrics>;

@@ -10,7 +10,8 @@ struct Cooldown {
 }
 
 impl Cooldown {
-    const LENGTH: Seconds = Seconds(60.0);
+    /// Just under a minute, or a live round that comes a moment early would put the change off by a whole interval.
+    const LENGTH: Seconds = Seconds(58.0);
 
     /// `wanted`, or the present count if the last change is too recent.
     fn allow(&mut self, reading: &Reading, wanted: u32) -> u32 {
@@ -37,6 +38,13 @@ impl Stepwise {
     pub fn new(up: Percent, down: Percent, step: u32) -> Self {
         Self { up, down, step, cooldown: Cooldown::default() }
     }
+
+    /// The count after a step up or down, whatever the CPU is.
+    pub fn on_alert(&mut self, reading: &Reading, grows: bool) -> u32 {
+        let (current, step) = (reading.current, self.step);
+        self.cooldown
+            .allow(reading, if grows { current.saturating_add(step) } else { current.saturating_sub(step).max(1) })
+    }
 }
 
 impl Default for Stepwise {
@@ -47,12 +55,10 @@ impl Default for Stepwise {
 
 impl Policy for Stepwise {
     fn decide(&mut self, reading: &Reading) -> u32 {
-        let wanted = match reading.cpu() {
-            Some(cpu) if cpu > self.up.0 => reading.current.saturating_add(self.step),
-            Some(cpu) if cpu < self.down.0 => reading.current.saturating_sub(self.step).max(1),
-            _ => reading.current,
-        };
-        self.cooldown.allow(reading, wanted)
+        match reading.cpu() {
+            Some(cpu) if cpu > self.up.0 || cpu < self.down.0 => self.on_alert(reading, cpu > self.up.0),
+            _ => self.cooldown.allow(reading, reading.current),
+        }
     }
 }
 

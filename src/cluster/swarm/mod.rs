@@ -1,0 +1,205 @@
+//! The Docker Swarm source. It only reads, and `writer` alone writes.
+//!
+//! From objects to situations (`inventory`, `replicas`, `observe`) is pure.
+
+mod doctor;
+mod engine;
+mod inventory;
+mod observe;
+mod replicas;
+mod selector;
+mod stats;
+#[cfg(test)]
+mod tests;
+mod writer;
+
+use std::collections::HashMap;
+
+use bollard::Docker;
+pub use engine::{ConnectError, Options};
+use jiff::Timestamp;
+use tokio::runtime::Runtime;
+
+use self::engine::Engine;
+use self::inventory::{Inventory, Member, Task};
+use self::selector::Selector;
+use self::stats::Stats;
+use self::writer::SwarmWriter;
+use super::{Finding, Observed, Round, Source, WriteError, Writer};
+use crate::prometheus::{self, PodMetrics, Prometheus};
+use crate::settings::Config;
+use crate::units::Seconds;
+
+/// The range of cAdvisor's rates, unless the settings give another.
+const USUAL_WINDOW: Seconds = Seconds(60.0);
+
+/// A swarm, measured by cAdvisor's series in Prometheus or else by the engine's own stats.
+pub struct Swarm {
+    cluster: Cluster,
+    runtime: Runtime,
+}
+
+/// The asynchronous side of the source.
+struct Cluster {
+    engine: Engine,
+    selector: Selector,
+    prometheus: Option<Prometheus>,
+    config: Config,
+    stats: Stats,
+    /// The last that could be read.
+    inventory: Inventory,
+}
+
+impl Swarm {
+    /// Finds the engine's address. The engine is first asked in the first round.
+    pub fn connect(options: &Options, prometheus: Option<Prometheus>, config: Config) -> Result<Self, ConnectError> {
+        let (engine, selector) = (options.engine()?, options.selector()?);
+        // The advisor waits `settle` for metrics to describe a new count, which leaves as long for tasks to start.
+        let stats = Stats::new(Seconds(config.advisor.settle.0 / 2.0));
+        let cluster = Cluster { engine, selector, prometheus, config, stats, inventory: Inventory::default() };
+        Ok(Self { cluster, runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()? })
+    }
+
+    /// Every service as it is declared, without metrics: what a history in Prometheus does not record.
+    pub fn services(&mut self) -> Result<Vec<Observed>, String> {
+        self.runtime.block_on(self.cluster.refresh())?;
+        let (members, now) = (self.cluster.inventory.members(), Timestamp::now());
+        let declared = |member: &Member| {
+            let mut observed = member.outline(&self.cluster.config, now);
+            observed.situation.gaps.extend(member.labelled().err().map(|error| error.to_string()));
+            observed
+        };
+        Ok(members.iter().map(declared).collect())
+    }
+}
+
+impl Source for Swarm {
+    fn round(&mut self) -> Round {
+        self.runtime.block_on(self.cluster.round())
+    }
+
+    fn diagnose(&mut self) -> Vec<Finding> {
+        self.runtime.block_on(self.cluster.diagnose())
+    }
+
+    fn address(&self) -> &str {
+        &self.cluster.engine.host
+    }
+
+    fn name_cluster(&mut self, name: String) {
+        self.cluster.config.cluster = name;
+    }
+
+    fn writer(&self) -> Result<Box<dyn Writer>, WriteError> {
+        Ok(Box::new(SwarmWriter::new(&self.cluster.engine)?))
+    }
+}
+
+impl Cluster {
+    async fn refresh(&mut self) -> Result<Docker, String> {
+        let unseen = |why| format!("cannot read the swarm at {}: {why}", self.engine.host);
+        let docker = self.engine.client().await.map_err(unseen)?;
+        self.inventory = Inventory::read(&self.engine, &docker, &self.selector).await.map_err(unseen)?;
+        Ok(docker)
+    }
+
+    async fn round(&mut self) -> Round {
+        let refreshed = self.refresh().await;
+        let Self { engine, prometheus, config, stats, inventory, .. } = self;
+        let (members, now) = (inventory.members(), Timestamp::now());
+        let mut workloads: Vec<_> = members.iter().map(|member| member.outline(config, now)).collect();
+        let mut visible = Vec::new();
+        for (member, observed) in members.iter().zip(&mut workloads) {
+            // A misspelt label may be a pause or a bound.
+            match refreshed.as_ref().err().cloned().or_else(|| Some(member.labelled().err()?.to_string())) {
+                Some(why) => observed.blind(why),
+                None => visible.push((member, observed)),
+            }
+        }
+        let docker = match refreshed {
+            Ok(docker) => docker,
+            Err(why) => {
+                stats.forget();
+                return Round { workloads, blind: Some(why), gaps: Vec::new() };
+            }
+        };
+        let window = config.prometheus.window.unwrap_or(USUAL_WINDOW);
+        let meters = Meters { engine, docker: &docker, prometheus: prometheus.as_ref(), window };
+        let failure = meters.measure(stats, &mut visible, now).await.err();
+        if let Some(why) = &failure {
+            for (_, observed) in visible {
+                observed.blind(why.clone());
+            }
+        }
+        Round { workloads, blind: None, gaps: failure.into_iter().collect() }
+    }
+}
+
+/// Where a round's metrics come from.
+struct Meters<'a> {
+    engine: &'a Engine,
+    docker: &'a Docker,
+    prometheus: Option<&'a Prometheus>,
+    window: Seconds,
+}
+
+impl Meters<'_> {
+    /// Adds the metrics to each outline.
+    async fn measure(
+        &self,
+        stats: &mut Stats,
+        visible: &mut [(&Member<'_>, &mut Observed)],
+        now: Timestamp,
+    ) -> Result<(), String> {
+        let mut round = prometheus::Round::default();
+        if let Some(prometheus) = self.prometheus {
+            let targets: Vec<_> = visible.iter().map(|(member, observed)| member.target(&observed.settings)).collect();
+            round = prometheus
+                .round(None, &targets)
+                .await
+                .map_err(|error| error.to_string())
+                .inspect_err(|_| stats.forget())?;
+        }
+        let has_series = |member: &Member| round.tasks(member.name).next().is_some();
+        let is_local = |member: &Member| member.serving(now).iter().all(|task| task.is_local);
+        let sampled = visible.iter().filter(|(member, _)| !has_series(member) && is_local(member));
+        let containers: Vec<_> =
+            sampled.flat_map(|(member, _)| member.serving(now)).map(|task| task.container).collect();
+        let rates = stats.read(self.engine, self.docker, &containers).await?;
+
+        for (index, (member, Observed { situation, .. })) in visible.iter_mut().enumerate() {
+            let serving = member.serving(now).into_iter();
+            if has_series(member) {
+                let series = by_task(round.tasks(member.name));
+                let readings = serving.map(|task| (task, series.get(task.id).copied()));
+                let settled = readings.filter(|(task, metrics)| self.is_settled(task, *metrics, now));
+                member.measure(&settled.map(|(_, metrics)| metrics).collect::<Vec<_>>(), situation);
+            } else if is_local(member) {
+                // A task has a rate from its second round on, and all of that lies after its start.
+                let settled = serving.filter_map(|task| rates.get(task.container));
+                member.measure(&settled.map(Some).collect::<Vec<_>>(), situation);
+            } else {
+                situation.gaps.push(ELSEWHERE.to_owned());
+                situation.gaps.extend_from_slice(&round.gaps);
+            }
+            if let Some(traffic) = round.traffic.get(index) {
+                traffic.apply_to(situation);
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether the window of a task's rate lies after its start.
+    fn is_settled(&self, task: &Task, metrics: Option<&PodMetrics>, now: Timestamp) -> bool {
+        let age = metrics.and_then(|metrics| metrics.containers.first()).map_or(0.0, |container| container.age.0);
+        now.duration_since(task.since).as_secs_f64() >= self.window.0 + age
+    }
+}
+
+/// Why a service has no CPU.
+const ELSEWHERE: &str = "some tasks run on other nodes, and only cAdvisor's series in Prometheus show what those use";
+
+/// Series by task id, which ends each container's name.
+fn by_task<'a>(series: impl Iterator<Item = (&'a str, &'a PodMetrics)>) -> HashMap<&'a str, &'a PodMetrics> {
+    series.map(|(name, metrics)| (name.rsplit('.').next().unwrap_or(name), metrics)).collect()
+}
