@@ -125,8 +125,24 @@ impl Advisory {
 
     /// The `count` cases nearest to `situation`, nearest first.
     pub fn nearest(&mut self, situation: &Situation, count: usize) -> Result<Vec<Precedent>> {
-        let Retrieval { weights, starter, .. } = self.retrieval;
-        Ok(self.find_nearest(situation, &weights, starter, count)?.into_iter().map(|found| found.0).collect())
+        let weights = self.retrieval.weights;
+        self.nearest_by(situation, &weights, count)
+    }
+
+    /// Like [`Self::nearest`], under other weights.
+    pub fn nearest_by(&mut self, situation: &Situation, weights: &Weights, count: usize) -> Result<Vec<Precedent>> {
+        let found = self.find_nearest(situation, weights, self.retrieval.starter, count)?;
+        Ok(found.into_iter().map(|found| found.0).collect())
+    }
+
+    /// A number that changes whenever a change reaches the disk. Asking for it does not open the store.
+    pub fn revision(&self) -> u64 {
+        self.folder.as_ref().map_or(0, Folder::revision)
+    }
+
+    /// Whether a loop owns the store and answers for it.
+    pub fn is_served(&self) -> bool {
+        self.folder.as_ref().is_some_and(|folder| matches!(Client::connect(folder), Ok(Some(_))))
     }
 
     /// What has been learnt about `workload`; an empty memory if nothing.

@@ -80,10 +80,13 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
 }
 
 /// The libraries' own logs are left out: they repeat what a round reports, and may quote credentials.
+pub(super) fn own_logs() -> Targets {
+    Targets::new().with_target("cbr", tracing::Level::INFO)
+}
+
 fn log_to_stderr() {
-    let ours = Targets::new().with_target("cbr", tracing::Level::INFO);
     let lines = tracing_subscriber::fmt::layer().with_target(false).with_writer(io::stderr).log_internal_errors(false);
-    tracing_subscriber::registry().with(ours).with(lines).init();
+    tracing_subscriber::registry().with(own_logs()).with(lines).init();
 }
 
 /// Each workload's counts and deciding reason in the last round.

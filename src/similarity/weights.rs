@@ -129,6 +129,11 @@ impl Weights {
         }
     }
 
+    /// Other weights on the same scale. They must be finite and not negative.
+    pub(crate) fn with_terms(self, terms: Terms) -> Self {
+        Self { terms, ..self }
+    }
+
     /// The weight of each term.
     pub fn terms(&self) -> &Terms {
         &self.terms

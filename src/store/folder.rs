@@ -45,6 +45,15 @@ impl Folder {
         self.0.join("cbr-channel")
     }
 
+    fn lock_file(&self) -> PathBuf {
+        self.0.join("cbr-lock")
+    }
+
+    /// A number that changes with each commit, read without taking the lock. It is 0 without a store.
+    pub fn revision(&self) -> u64 {
+        File::open(self.lock_file()).map_or(0, |file| Lock { folder: self.clone(), file }.last_commit())
+    }
+
     fn format_file(&self) -> PathBuf {
         self.0.join("cbr-format")
     }
@@ -66,7 +75,7 @@ impl Folder {
     /// Takes the lock, making the folder if need be, unless another holds it.
     pub fn try_lock(&self) -> Result<Option<Lock>> {
         create_private(&self.0)?;
-        let opened = File::options().read(true).write(true).create(true).truncate(false).open(self.0.join("cbr-lock"));
+        let opened = File::options().read(true).write(true).create(true).truncate(false).open(self.lock_file());
         let file = opened.during("write to the store in", &self.0)?;
         match file.try_lock() {
             Ok(()) => {}

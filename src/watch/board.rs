@@ -14,6 +14,11 @@ const GRACE: Duration = Duration::from_secs(30);
 /// Longer than all the timeouts of a round together.
 const STUCK: Duration = Duration::from_mins(10);
 
+/// The age from which advice is stale, in a loop that makes a round every `interval`.
+pub fn stale_after(interval: Duration) -> Duration {
+    interval * STALE_INTERVALS + GRACE
+}
+
 /// One workload's advice.
 #[derive(Debug, Clone)]
 pub struct Posted {
@@ -56,7 +61,7 @@ impl Notice {
     pub fn fault(&self) -> Option<String> {
         let age = self.at.elapsed();
         let stale = || format!("the last round ended {} ago", Seconds(age.as_secs_f64()));
-        (age > self.interval * STALE_INTERVALS + GRACE).then(stale).or_else(|| self.blind.clone())
+        (age > stale_after(self.interval)).then(stale).or_else(|| self.blind.clone())
     }
 
     /// Whether the loop has stopped making rounds, which only a restart mends.

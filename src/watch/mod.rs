@@ -15,7 +15,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
 pub use apply::{Applier, Limits};
-pub use board::{Board, Posted};
+pub use board::{Board, Posted, stale_after};
 pub use http::{routes, serve};
 pub use policy::{Policies, PolicyName};
 pub use webhook::{BadToken, Token, webhook};

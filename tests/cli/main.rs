@@ -13,5 +13,6 @@ mod retrieve;
 mod simulate;
 mod simulated_history;
 mod support;
+mod terminal;
 mod watch;
 mod watch_stdin;
