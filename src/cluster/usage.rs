@@ -35,7 +35,7 @@ pub fn measure(replicas: &[Replica], situation: &mut Situation) {
     }
     let own_network = replicas.iter().filter(|replica| !replica.host_network);
     let packets = mean(own_network.filter_map(|replica| Some(replica.metrics?.packets_per_minute?.0)));
-    let serving = f64::from(situation.replicas.serving());
+    let serving = f64::from(situation.replicas.serving() + situation.replicas.lost_readiness);
     situation.load.packets_per_minute = packets.map(|packets| Amount(packets * serving));
 }
 

@@ -156,6 +156,15 @@ impl Cadvisor {
         Some(format!("60 * sum by ({namespace},{pod}) (max by ({namespace},{pod},interface) ({rates}))"))
     }
 
+    /// Whether any pod was sampled as the last `window` seconds began. If none was, as after an outage, `rate`
+    /// spreads the few samples since over the whole window, and shows a fraction of the load.
+    pub async fn fills(&self, client: &Client, reach: Reach<'_>, window: u32) -> Result<bool, Error> {
+        let opening = (1.5 * self.pace.interval).ceil() as u32;
+        let Some(series) = self.pods(CPU, reach).filter(|_| opening < window) else { return Ok(true) };
+        let query = format!("count(count_over_time({series}[{opening}s] offset {}s))", window - opening);
+        Ok(!client.instant(&query, None).await?.is_empty())
+    }
+
     /// Reads the present use of every pod in reach.
     pub async fn read(&self, client: &Client, reach: Reach<'_>) -> Result<Fleet, Error> {
         let ask = async |query: Option<String>| match query {
@@ -180,7 +189,7 @@ impl Cadvisor {
             let pod = pods.entry(labels.get(self.naming.pod).to_owned()).or_default();
             pod.containers.push(ContainerMetrics { name, age: Seconds(age), ..ContainerMetrics::default() });
         }
-        let mut fill = |answer: &[Series], set: fn(&mut ContainerMetrics, f64)| {
+        let mut fill = |answer: &[Series], set: &dyn Fn(&mut ContainerMetrics, f64)| {
             for (labels, value) in values(answer) {
                 let mut containers = self.pod_in(&mut fleet, labels).into_iter().flat_map(|pod| &mut pod.containers);
                 if let Some(container) = containers.find(|known| known.name == self.naming.container_of(labels)) {
@@ -188,12 +197,15 @@ impl Cadvisor {
                 }
             }
         };
-        fill(&cpu, |container, cores| container.cpu = Some(Millicores::from_cores(cores)));
-        fill(&memory, |container, bytes| container.memory = Some(Bytes(bytes)));
-        fill(&throttling, |container, share| container.throttled = Some(Share(share.min(1.0))));
+        fill(&cpu, &|container, cores| {
+            container.cpu = Some(Millicores::from_cores(cores / self.pace.covered(container.age.0)));
+        });
+        fill(&memory, &|container, bytes| container.memory = Some(Bytes(bytes)));
+        fill(&throttling, &|container, share| container.throttled = Some(Share(share.min(1.0))));
         for (labels, packets) in values(&packets) {
             if let Some(pod) = self.pod_in(&mut fleet, labels) {
-                pod.packets_per_minute = Some(Amount(packets));
+                let age = pod.containers.first().map_or(0.0, |container| container.age.0);
+                pod.packets_per_minute = Some(Amount(packets / self.pace.covered(age)));
             }
         }
         Ok(fleet)

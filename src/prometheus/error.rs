@@ -60,6 +60,9 @@ pub enum Error {
     /// Some of the data did not reach the server that answered.
     #[error("Prometheus answered only in part: {0}")]
     Partial(String),
+    /// The samples began, or began again, less than a window ago.
+    #[error("Prometheus has samples for only part of the last {0}, so its rates are too low until that has passed")]
+    Unfilled(Seconds),
     /// The answer exceeds our limit or the server's.
     #[error("a query is too large ({0}); narrow it to a namespace")]
     TooLarge(String),

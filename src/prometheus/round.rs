@@ -26,6 +26,8 @@ pub struct Round {
     pub traffic: Vec<Traffic>,
     /// Why no pod has metrics, if none has.
     pub gaps: Vec<String>,
+    /// The time that its rates average over.
+    pub window: Seconds,
     fleet: Fleet,
 }
 
@@ -94,20 +96,22 @@ impl Prometheus {
     pub async fn round(&self, namespace: Option<&str>, targets: &[Target]) -> Result<Round, Error> {
         let layout = self.layout().await?;
         let reach = Reach::Fleet(namespace.filter(|_| self.orchestrator == Orchestrator::Kubernetes));
+        let window = Seconds(layout.longest_window().into());
         let fleet = async {
-            match &layout.cadvisor {
-                Some(cadvisor) => cadvisor.read(&self.client, reach).await,
-                None => Ok(Fleet::default()),
-            }
+            let Some(cadvisor) = &layout.cadvisor else { return Ok(Fleet::default()) };
+            let is_filled = cadvisor.fills(&self.client, reach, layout.longest_window());
+            let (fleet, is_filled) = futures::try_join!(cadvisor.read(&self.client, reach), is_filled)?;
+            if is_filled || fleet.pods.is_empty() { Ok(fleet) } else { Err(Error::Unfilled(window)) }
         };
         let readings = layout.sources.iter().map(|source| Readings::read(&self.client, source, reach, targets));
         let (fleet, readings, custom) =
             futures::try_join!(fleet, try_join_all(readings), self.custom_values(&layout, targets))?;
 
-        let mut round = Round { traffic: Vec::new(), gaps: self.explain_absence(&layout, &fleet, reach), fleet };
+        let mut round =
+            Round { traffic: Vec::new(), gaps: self.explain_absence(&layout, &fleet, reach), window, fleet };
         let mut recall = self.recall();
         let mut before = std::mem::take(&mut recall.workloads);
-        let (now, window) = (Timestamp::now().as_duration().as_secs_f64(), f64::from(layout.longest_window()));
+        let now = Timestamp::now().as_duration().as_secs_f64();
         for (target, custom) in targets.iter().zip(custom) {
             let mut past = before.remove(&target.workload()).unwrap_or_default();
             let mut signals = signals_of(&round.pods_of(target));
@@ -121,7 +125,7 @@ impl Prometheus {
             if was_found {
                 past.last_served = Some(signals);
             }
-            let doubts = past.sceptic.judge(now, signals, window);
+            let doubts = past.sceptic.judge(now, signals, window.0);
             if doubts.requests {
                 traffic.doubt();
             }

@@ -172,7 +172,7 @@ impl Cluster {
         let (round, nodes) = futures::join!(prometheus.round(self.api.namespace.as_deref(), &targets), nodes);
         let round = round.map_err(|error| error.to_string())?;
         let pods = |namespace: &str, pod: &str| round.pod(namespace, pod);
-        let readings = Readings { pods: &pods, window: crate::units::Seconds(60.0), nodes: &nodes, gaps: &round.gaps };
+        let readings = Readings { pods: &pods, window: round.window, nodes: &nodes, gaps: &round.gaps };
         for ((member, observed), traffic) in visible.iter_mut().zip(&round.traffic) {
             member.measure(&readings, now, &mut observed.situation);
             traffic.apply_to(&mut observed.situation);

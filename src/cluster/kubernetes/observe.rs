@@ -13,6 +13,7 @@ use crate::cluster::{MOST_PENDING, Observed};
 use crate::prometheus::{self, PodMetrics, Target};
 use crate::settings::{Config, WorkloadSettings};
 use crate::situation::{Container, Node, PendingRequest, Resources, Situation, Utilization};
+use crate::text::counted;
 use crate::units::{Percent, Seconds};
 
 /// The metrics of one pod, by namespace and name.
@@ -90,7 +91,10 @@ impl Member<'_> {
         });
         let settled: Vec<_> = settled.collect();
         if settled.is_empty() && situation.replicas.current > 0 {
-            situation.gaps.push("no replica is past its start-up".to_owned());
+            situation.gaps.push(match situation.replicas.crash_looping {
+                0 => "no replica is past its start-up".to_owned(),
+                crashing => format!("there is a crash loop in {}, and no other runs", counted(crashing, "replica")),
+            });
         }
         situation.gaps.extend_from_slice(readings.gaps);
         usage::measure(&settled, situation);

@@ -5,7 +5,7 @@ mod commands;
 mod fleet;
 mod history;
 mod presets;
-mod proxy;
+pub mod proxy;
 mod rounds;
 
 use cbr::settings::WorkloadSettings;

@@ -111,6 +111,31 @@ fn series_that_have_ended_but_are_still_visible_are_not_believed() {
 }
 
 #[test]
+fn late_samples_do_not_look_like_less_load() {
+    let server = Server::start();
+    server.backfill(jiff::Timestamp::now().as_second() - 35, 15, 40, |tape| {
+        cpu(tape, "namespace=shop pod=api-0 container=app", 0.4);
+    });
+    let settings = PrometheusSettings { window: Some(Seconds(120.0)), ..PrometheusSettings::at(&server.url()) };
+    let round = round_of(&Prometheus::new(&settings, Orchestrator::Kubernetes).unwrap(), &[target("api")]);
+    // `rate` itself gives 0.31 at most.
+    let seen = cores(&round, "api-0")[0].1;
+    assert!((0.37..0.43).contains(&seen), "{seen}");
+}
+
+#[test]
+fn rates_are_not_believed_until_samples_fill_their_window_again() {
+    let server = Server::start();
+    server.backfill_present(|tape| {
+        let outside_the_outage = |step| (!(20..59).contains(&step)).then_some(0.4);
+        tape.counter("container_cpu_usage_seconds_total namespace=shop pod=api-0 container=app", outside_the_outage);
+    });
+    let settings = PrometheusSettings { window: Some(Seconds(300.0)), ..PrometheusSettings::at(&server.url()) };
+    let round = wait(Prometheus::new(&settings, Orchestrator::Kubernetes).unwrap().round(None, &[target("api")]));
+    assert_eq!(round.unwrap_err(), Error::Unfilled(Seconds(300.0)));
+}
+
+#[test]
 fn idle_is_zero_but_blind_is_unknown_and_teaches_nothing() {
     let server = Server::start();
     server.backfill_present(|tape| {
