@@ -32,7 +32,7 @@ omitStages: [ResponseStarted, ResponseComplete]
 rules: [{level: Metadata, userGroups: ["system:serviceaccounts"]}]
 YAML
 
-etcd --data-dir etcd --listen-client-urls unix://etcd:1 --advertise-client-urls unix://etcd:1 \
+etcd --data-dir etcd --unsafe-no-fsync --listen-client-urls unix://etcd:1 --advertise-client-urls unix://etcd:1 \
   --listen-peer-urls unix://etcd:2 >etcd.log 2>&1 &
 read -ra apiserver_flags <<<"${APISERVER_FLAGS:-}"
 read -ra controller_flags <<<"${CONTROLLER_FLAGS:-}"

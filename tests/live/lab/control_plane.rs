@@ -1,6 +1,6 @@
 //! lab/control-plane.sh, and its administrator's access.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use reqwest::Method;
@@ -8,8 +8,10 @@ use rustix::process::Signal;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Daemon, free_port, http, output_of, wait_for};
+use super::{Daemon, free_port, http, output_of, signal, wait_for, wait_until};
 use crate::support::{Sandbox, repo_file};
+
+const DEPLOYMENTS: &str = "/apis/apps/v1/namespaces/default/deployments";
 
 /// etcd, the API server, the controllers and the scheduler.
 pub struct ControlPlane {
@@ -70,6 +72,29 @@ impl ControlPlane {
         self.kubectl(&format!("apply --validate=false -f {}", self.file("objects.json").display()));
     }
 
+    /// Installs the definitions of custom kinds, and waits until they are served.
+    pub fn define(&self, kinds: &[Value]) {
+        self.apply(kinds);
+        self.kubectl("wait --for=condition=Established --timeout=4m customresourcedefinitions --all");
+    }
+
+    /// Makes a ReplicaSet for the custom workload at `path`, as its own controller would.
+    pub fn give_pods(&self, path: &str) {
+        let workload = self.api.get(path).unwrap();
+        let (name, count) = (workload["metadata"]["name"].as_str().unwrap(), &workload["spec"]["replicas"]);
+        let owner = json!({"apiVersion": workload["apiVersion"], "kind": workload["kind"], "name": name,
+            "uid": workload["metadata"]["uid"], "controller": true});
+        let set = json!({"kind": "ReplicaSet", "metadata": {"ownerReferences": [owner]}, "spec": {"replicas": count}});
+        self.apply(&[patched(deployment(&format!("{name}-1"), 0), set)]);
+    }
+
+    /// Sets the count of the Deployment `name`, as an operator would.
+    #[track_caller]
+    pub fn scale(&self, name: &str, count: u64) {
+        let patch = json!({"spec": {"replicas": count}});
+        self.api.send(Method::PATCH, &format!("{DEPLOYMENTS}/{name}/scale"), Some(&patch)).unwrap();
+    }
+
     /// A sandbox whose kubeconfig is that of a new ServiceAccount `name`, which may only get, list and watch.
     pub fn reader(&self, name: &str) -> Sandbox {
         self.account(name, &json!([{"apiGroups": ["*"], "resources": ["*"], "verbs": ["get", "list", "watch"]}]))
@@ -109,6 +134,13 @@ impl ControlPlane {
         std::fs::read_to_string(self.file("apiserver.pid")).unwrap().trim().parse().unwrap()
     }
 
+    /// Ends the API server with `how`, and waits until it is gone.
+    pub fn stop_api_server(&self, how: Signal) {
+        let id = self.api_server_id();
+        signal(id, how);
+        wait_until("the API server to end", || !Path::new(&format!("/proc/{id}")).exists());
+    }
+
     /// Starts the API server again after it was killed.
     pub fn revive_api_server(&self) {
         self.script.signal(Signal::USR1);
@@ -143,10 +175,16 @@ impl Api {
         })
     }
 
+    /// The desired count of the Deployment `name`.
+    #[track_caller]
+    pub fn count(&self, name: &str) -> u64 {
+        self.get(&format!("{DEPLOYMENTS}/{name}")).unwrap()["spec"]["replicas"].as_u64().unwrap()
+    }
+
     /// Waits until the Deployment `name` has `count` replicas, all ready and up to date.
     #[track_caller]
     pub fn wait_for_replicas(&self, name: &str, count: u64) {
-        self.wait_for(&format!("/apis/apps/v1/namespaces/default/deployments/{name}"), |deployment| {
+        self.wait_for(&format!("{DEPLOYMENTS}/{name}"), |deployment| {
             ["replicas", "readyReplicas", "updatedReplicas"].iter().all(|field| deployment["status"][field] == count)
         });
     }
@@ -172,5 +210,33 @@ pub fn deployment(name: &str, replicas: u32) -> Value {
                 "spec": {"containers": [container], "terminationGracePeriodSeconds": 0, "automountServiceAccountToken": false},
             },
         },
+    })
+}
+
+/// `base` with the fields of `patch` merged in. Lists are replaced whole.
+pub fn patched(mut base: Value, patch: Value) -> Value {
+    match patch {
+        Value::Object(fields) if base.is_object() => {
+            for (key, value) in fields {
+                base[&key] = patched(base[&key].take(), value);
+            }
+            base
+        }
+        patch => patch,
+    }
+}
+
+/// The definition of a custom kind that takes any fields. With a `count`, it has a scale subresource at that path.
+pub fn custom_kind(group: &str, version: &str, kind: &str, count: Option<&str>) -> Value {
+    let plural = format!("{}s", kind.to_lowercase());
+    let scale = count.map(|path| json!({"specReplicasPath": path, "statusReplicasPath": ".status.replicas"}));
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let version =
+        json!({"name": version, "served": true, "storage": true, "schema": schema, "subresources": {"scale": scale}});
+    json!({
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}")},
+        "spec": {"group": group, "scope": "Namespaced", "names": {"kind": kind, "plural": plural}, "versions": [version]},
     })
 }

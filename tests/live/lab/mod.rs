@@ -2,6 +2,7 @@
 
 #![allow(dead_code, unused_imports, reason = "shared by several tests and benchmarks, each of which uses a part")]
 
+mod aggregated;
 mod control_plane;
 pub mod http;
 #[path = "../../../lab/service/load.rs"]
@@ -13,9 +14,10 @@ mod simulated_node;
 mod tape;
 mod watching;
 
-pub use control_plane::{Api, ControlPlane, deployment};
+pub use aggregated::{Gate, serve_api, serve_metrics_api};
+pub use control_plane::{Api, ControlPlane, custom_kind, deployment, patched};
 pub use load::Load;
-pub use process::{Daemon, free_port, output_of, wait_for, wait_until};
+pub use process::{Daemon, Frozen, free_port, output_of, signal, wait_for, wait_until};
 pub use real_node::RealNode;
-pub use simulated_node::{SimulatedNode, serve_metrics_api};
+pub use simulated_node::SimulatedNode;
 pub use watching::Watching;

@@ -29,8 +29,31 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()).ok_or_else(String::new));
 }
 
+/// A port below those of outgoing connections, so that it stays free while its server starts or restarts.
 pub fn free_port() -> u16 {
-    TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    let mut ports = std::iter::repeat_with(|| rand::random_range(12_000..30_000));
+    ports.find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
+}
+
+/// Signals a process that the test has started.
+pub fn signal(id: u32, signal: Signal) {
+    kill_process(Pid::from_raw(id as i32).unwrap(), signal).unwrap();
+}
+
+/// Keeps a process from running until it is dropped. Its sockets stay open, like those of a server that hangs.
+pub struct Frozen(u32);
+
+impl Frozen {
+    pub fn process(id: u32) -> Self {
+        signal(id, Signal::STOP);
+        Self(id)
+    }
+}
+
+impl Drop for Frozen {
+    fn drop(&mut self) {
+        signal(self.0, Signal::CONT);
+    }
 }
 
 /// The trimmed stdout of a command that must succeed.
@@ -76,8 +99,8 @@ impl Daemon {
         })
     }
 
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_child(&self.child), signal).unwrap();
+    pub fn signal(&self, which: Signal) {
+        signal(self.id(), which);
     }
 
     /// Sends SIGTERM and waits.

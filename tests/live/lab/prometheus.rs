@@ -4,10 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use rustix::process::Signal;
-
 pub use super::tape::Tape;
-use super::{Daemon, free_port};
+use super::{Daemon, Frozen, free_port};
 
 /// How to start a server.
 #[derive(Debug, Clone, Default)]
@@ -59,10 +57,8 @@ impl Server {
 
     /// Runs `work` while the server accepts connections and answers none.
     pub fn while_frozen<T>(&self, work: impl FnOnce() -> T) -> T {
-        self.process.signal(Signal::STOP);
-        let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-        self.process.signal(Signal::CONT);
-        result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        let _frozen = Frozen::process(self.pid());
+        work()
     }
 
     /// Backfills `len` samples of each series that `record` draws, `interval` seconds apart and ending at `end`.

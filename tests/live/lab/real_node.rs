@@ -39,6 +39,14 @@ impl RealNode {
         Self { script, plane, address, network }
     }
 
+    /// `docker exec` of a shell command in the node's container.
+    pub fn shell(&self, script: &str) -> Command {
+        let mut command = Command::new("docker");
+        let script = format!("PATH=/bin:$LAB/debian/usr/bin; {script}");
+        command.args(["exec", "--interactive", &format!("{}-node", self.network.0), "/bin/sh", "-c", &script]);
+        command
+    }
+
     /// A Prometheus configuration that scrapes the kubelet's cAdvisor and each running pod every second.
     pub fn scrape_config(&self) -> String {
         let kubelet = json!({"job_name": "kubelet", "metrics_path": "/metrics/cadvisor",
@@ -58,7 +66,13 @@ impl RealNode {
     /// Waits until the Deployment `name` has `count` ready pods, and gives their addresses.
     pub fn endpoints(&self, name: &str, count: u64) -> Vec<SocketAddr> {
         self.plane.api.wait_for_replicas(name, count);
-        let pods = self.plane.api.list(&format!("/api/v1/pods?labelSelector=app={name}"));
+        self.addresses(&format!("app={name}"))
+    }
+
+    /// The addresses of the running pods that `selector` matches, ready or not.
+    pub fn addresses(&self, selector: &str) -> Vec<SocketAddr> {
+        let pods =
+            self.plane.api.list(&format!("/api/v1/pods?labelSelector={selector}&fieldSelector=status.phase=Running"));
         let living = pods.iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null());
         living.map(|pod| SocketAddr::new(pod["status"]["podIP"].as_str().unwrap().parse().unwrap(), 8080)).collect()
     }

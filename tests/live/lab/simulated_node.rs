@@ -2,19 +2,20 @@
 //!
 //! `lab/cpu` is a pod's millicores (50 by default). `lab/ready` caps how many pods of its `app` get started.
 
+use std::collections::HashMap;
 use std::fmt::Write as _;
+use std::sync::Mutex;
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::http::Server;
-use super::{Api, ControlPlane};
+use super::{Api, ControlPlane, serve_metrics_api};
 
-const METRICS_API: &str = "/apis/metrics.k8s.io/v1beta1";
-const RUNNING: &str = "fieldSelector=status.phase=Running";
+pub(super) const RUNNING: &str = "fieldSelector=status.phase=Running";
 /// What each pod serves, all of it within 100 ms.
 const REQUESTS_PER_SECOND: f64 = 10.0;
 
@@ -36,10 +37,10 @@ impl SimulatedNode {
                 start_pods(&api);
             }
         });
-        let (api, start) = (plane.api.clone(), Instant::now());
+        let (api, counters) = (plane.api.clone(), Mutex::<Counters>::default());
         let exporter = Server::plain(move |_| match api.list(&format!("/api/v1/pods?{RUNNING}")) {
             pods if pods.is_empty() => (503, String::new()),
-            pods => (200, exposition(&pods, start.elapsed().as_secs_f64())),
+            pods => (200, counters.lock().unwrap().exposition(&pods)),
         });
         Self { exporter, _running: running }
     }
@@ -53,7 +54,12 @@ impl SimulatedNode {
     /// Serves metrics.k8s.io from the pods' annotations.
     pub fn serve_metrics_api(plane: &ControlPlane) -> Server {
         let api = plane.api.clone();
-        serve_metrics_api(plane, move |pods| api.list(pods).into_iter().map(|pod| (millicores(&pod), pod)).collect())
+        serve_metrics_api(plane, move |pods| Self::usage(&api, pods))
+    }
+
+    /// The pods at `path`, each with the millicores of its annotation.
+    pub fn usage(api: &Api, path: &str) -> Vec<(f64, Value)> {
+        api.list(path).into_iter().map(|pod| (millicores(&pod), pod)).collect()
     }
 }
 
@@ -65,7 +71,7 @@ fn millicores(pod: &Value) -> f64 {
     annotation(pod, "lab/cpu").unwrap_or(50.0)
 }
 
-fn names(pod: &Value) -> [&str; 2] {
+pub(super) fn names(pod: &Value) -> [&str; 2] {
     ["namespace", "name"].map(|field| pod["metadata"][field].as_str().unwrap())
 }
 
@@ -86,69 +92,42 @@ fn start_pods(api: &Api) {
     }
 }
 
-fn exposition(pods: &[Value], seconds: f64) -> String {
-    let mut text = String::new();
-    for pod in pods {
-        let [namespace, name] = names(pod);
-        let labels = format!(r#"namespace="{namespace}",pod="{name}",container="app""#);
-        let cores = millicores(pod) / 1000.0;
-        // A pod whose CPU is NaN reports NaN throughout.
-        let requests = if cores.is_nan() { f64::NAN } else { seconds * REQUESTS_PER_SECOND };
-        let mut series =
-            |name: &str, more: &str, value: f64| writeln!(text, "{name}{{{labels}{more}}} {value}").unwrap();
-        series("container_cpu_usage_seconds_total", r#",image="lab""#, seconds * cores);
-        series("container_memory_working_set_bytes", r#",image="lab""#, 8e6);
-        series("container_network_receive_packets_total", r#",interface="eth0""#, requests * 5.0);
-        series("http_server_request_duration_seconds_count", "", requests);
-        for bound in ["0.1", "0.25", "+Inf"] {
-            series("http_server_request_duration_seconds_bucket", &format!(r#",le="{bound}""#), requests);
+/// What each pod has used since it was first scraped.
+#[derive(Default)]
+struct Counters(HashMap<String, Used>);
+
+struct Used {
+    until: Timestamp,
+    seconds: f64,
+    cpu_seconds: f64,
+}
+
+impl Counters {
+    /// Like cAdvisor it stamps its samples, so a late scrape does not bend a rate.
+    fn exposition(&mut self, pods: &[Value]) -> String {
+        let (mut text, now) = (String::new(), Timestamp::now());
+        for pod in pods {
+            let [namespace, name] = names(pod);
+            let labels = format!(r#"namespace="{namespace}",pod="{name}",container="app""#);
+            let used = self.0.entry(labels.clone()).or_insert(Used { until: now, seconds: 0.0, cpu_seconds: 0.0 });
+            let passed = now.duration_since(std::mem::replace(&mut used.until, now)).as_secs_f64();
+            let cores = millicores(pod) / 1000.0;
+            used.seconds += passed;
+            used.cpu_seconds += passed * cores.max(0.0);
+            let requests = used.seconds * REQUESTS_PER_SECOND;
+            let mut series = |name: &str, more: &str, value: f64| {
+                // A pod whose CPU is NaN reports NaN throughout.
+                let value = if cores.is_nan() { f64::NAN } else { value };
+                writeln!(text, "{name}{{{labels}{more}}} {value} {}", now.as_millisecond()).unwrap();
+            };
+            series("container_cpu_usage_seconds_total", r#",image="lab""#, used.cpu_seconds);
+            series("container_memory_working_set_bytes", r#",image="lab""#, 8e6);
+            series("container_network_receive_packets_total", r#",interface="eth0""#, requests * 5.0);
+            series("http_server_request_duration_seconds_count", "", requests);
+            for bound in ["0.1", "0.25", "+Inf"] {
+                series("http_server_request_duration_seconds_bucket", &format!(r#",le="{bound}""#), requests);
+            }
         }
+        text
     }
-    text
-}
-
-/// Serves metrics.k8s.io behind the real API server. `usage` gets the path that lists the running pods
-/// which were asked for, and gives each with its millicores.
-pub fn serve_metrics_api(
-    plane: &ControlPlane,
-    usage: impl Fn(&str) -> Vec<(f64, Value)> + Send + Sync + 'static,
-) -> Server {
-    let (certificate, key) = (plane.file("certs/apiserver.crt"), plane.file("certs/apiserver.key"));
-    let server = Server::tls(&certificate, &key, move |request| {
-        let (path, query) = request.target.split_once('?').unwrap_or((&request.target, ""));
-        let version = "metrics.k8s.io/v1beta1";
-        let answer = match path.strip_prefix(METRICS_API) {
-            Some("") => {
-                let pods = json!({"name": "pods", "kind": "PodMetrics", "namespaced": true, "verbs": ["get", "list"]});
-                json!({"kind": "APIResourceList", "apiVersion": "v1", "groupVersion": version, "resources": [pods]})
-            }
-            Some(pods) if pods.ends_with("/pods") => {
-                let items: Vec<_> =
-                    usage(&format!("/api/v1{pods}?{query}&{RUNNING}")).iter().map(pod_metrics).collect();
-                json!({"kind": "PodMetricsList", "apiVersion": version, "metadata": {}, "items": items})
-            }
-            _ => return (404, String::new()),
-        };
-        (200, answer.to_string())
-    });
-    let service = json!({"namespace": "default", "name": "metrics", "port": server.address.port()});
-    plane.apply(&[
-        json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "metrics"},
-            "spec": {"type": "ExternalName", "externalName": "localhost"}}),
-        json!({"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "metadata": {"name": "v1beta1.metrics.k8s.io"},
-            "spec": {"group": "metrics.k8s.io", "version": "v1beta1", "service": service, "insecureSkipTLSVerify": true,
-                "groupPriorityMinimum": 100, "versionPriority": 100}}),
-    ]);
-    plane.api.wait_for(METRICS_API, |_| true);
-    server
-}
-
-fn pod_metrics((millicores, pod): &(f64, Value)) -> Value {
-    let [namespace, name] = names(pod);
-    json!({
-        "metadata": {"namespace": namespace, "name": name},
-        "timestamp": format!("{:.0}", Timestamp::now()),
-        "window": "15s",
-        "containers": [{"name": "app", "usage": {"cpu": format!("{}n", millicores * 1e6), "memory": "8Mi"}}],
-    })
 }

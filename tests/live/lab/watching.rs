@@ -34,6 +34,15 @@ impl Watching {
         })
     }
 
+    /// Waits until `workload` has no usable advice, for a reason that mentions `cause`.
+    #[track_caller]
+    pub fn refusal(&self, workload: &str, cause: &str) {
+        wait_for(cause, || match self.get(&format!("/advice/{workload}")) {
+            (503, body) if body.contains(cause) => Ok(()),
+            (_, body) => Err(body),
+        });
+    }
+
     /// The value of the first series at /metrics that starts with `series`.
     pub fn metric(&self, series: &str) -> Option<f64> {
         self.get("/metrics").1.lines().find(|line| line.starts_with(series))?.rsplit(' ').next()?.parse().ok()
