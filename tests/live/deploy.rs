@@ -1,1 +1,33 @@
-//! Tests of deploy.
+//! The files in deploy/, on the real Docker engine, API server, kubelet and Prometheus.
+
+mod keda;
+
+use std::process::Command;
+
+use serde_json::Value;
+
+use crate::lab::{http, output_of, wait_for};
+use crate::support::repo_file;
+
+/// Waits until `url` gives JSON that `holds`.
+#[track_caller]
+fn json_at(url: &str, holds: impl Fn(&Value) -> bool) -> Value {
+    let client = http::client().build().unwrap();
+    wait_for(url, || {
+        let answer: Value =
+            client.get(url).send().and_then(reqwest::blocking::Response::json).map_err(|error| error.to_string())?;
+        if holds(&answer) { Ok(answer) } else { Err(answer.to_string()) }
+    })
+}
+
+/// A YAML or JSON file of the repository.
+fn document(path: &str) -> Value {
+    serde_saphyr::from_str(&std::fs::read_to_string(repo_file(path)).unwrap()).unwrap()
+}
+
+#[test]
+fn promtool_accepts_the_alert_rules_and_their_unit_tests() {
+    let promtool = |args: [&str; 2], file| output_of(Command::new("promtool").args(args).arg(repo_file(file)));
+    assert!(promtool(["check", "rules"], "deploy/chart/monitoring/alerts.yaml").contains("SUCCESS"));
+    assert!(promtool(["test", "rules"], "tests/data/alerts.test.yaml").contains("SUCCESS"));
+}
