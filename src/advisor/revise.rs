@@ -204,7 +204,9 @@ impl Advisor {
         let seconds = period.start.as_second()..period.end.as_second() + i64::from(period.end.subsec_nanosecond() > 0);
         memory.demand.forget(&minutes_of(&seconds));
         if memory.last_seen().is_some_and(|last| period.contains(&last)) {
-            memory.learnt.last_seen = Some(period.start.as_nanosecond());
+            // Back to the last load on record, so that one situation dated far ahead can be taken back.
+            let last_known = i128::from(memory.demand.span().end - 1) * 60_000_000_000;
+            memory.learnt.last_seen = Some(last_known.min(period.start.as_nanosecond()));
         }
         if !memory.learnt.forgotten.contains(&seconds) {
             memory.learnt.forgotten.push(seconds);

@@ -14,9 +14,16 @@ use crate::similarity::{self, CLOSE, CaseBase, Precedent, Weights};
 use crate::situation::{Situation, WorkloadId};
 use crate::store::{Arrival, LOG_ENTRIES, Latest, LogEntry, Store, hash_workload};
 
-/// The loop saves this often, or less often where that would take over a tenth of its time.
+/// A save rewrites some kilobytes for each workload, so a larger fleet is saved less often.
 pub(super) const SAVE_EVERY: Duration = Duration::from_secs(1);
-const WORK_PER_SAVE: u32 = 9;
+const PAUSE_PER_WORKLOAD: Duration = Duration::from_millis(250);
+const LONGEST_PAUSE: Duration = Duration::from_mins(5);
+
+/// A replay is saved after this many turns at the latest, which bounds what waits in memory.
+const MAX_UNSAVED_TURNS: usize = 50_000;
+
+/// Pruning a fleet rewrites most blocks of cases, which must not all wait in memory for the next save.
+const MAX_UNCOMMITTED_BYTES: usize = 16 << 20;
 
 /// Past this many workloads, those that were idle since the last save leave memory.
 const MAX_TRACKED: usize = 4096;
@@ -47,13 +54,14 @@ pub(super) struct Engine {
     retrieval: Retrieval,
     starter: Option<CaseBase>,
     tracked: HashMap<WorkloadId, Tracked>,
-    next_save: Instant,
+    last_save: Instant,
+    unsaved_turns: usize,
 }
 
 impl Engine {
     pub fn new(store: Store, advisor: Advisor, retrieval: Retrieval) -> Self {
-        let next_save = Instant::now() + SAVE_EVERY;
-        Self { advisor, store, retrieval, starter: None, tracked: HashMap::new(), next_save }
+        let (tracked, last_save) = (HashMap::new(), Instant::now());
+        Self { advisor, store, retrieval, starter: None, tracked, last_save, unsaved_turns: 0 }
     }
 
     fn precedents(
@@ -101,6 +109,7 @@ impl Engine {
         let tracked = track(&mut self.tracked, &self.store, &workload)?;
         let (advice, changes) = self.advisor.step(&mut tracked.memory, situation, &precedents)?;
         tracked.record(Latest { situation: situation.clone(), advice: advice.clone() });
+        self.unsaved_turns += 1;
         if !changes.cases.is_empty() {
             self.retain(&workload, &changes.cases).inspect_err(|_| self.roll_back())?;
         }
@@ -111,10 +120,9 @@ impl Engine {
         self.store.add(cases.iter().collect(), Arrival::Learnt)?;
         let (budget, workload) = (self.advisor.tuning().case_budget, hash_workload(workload));
         let catalogue = self.store.catalogue()?;
-        if catalogue.learnt(workload) > budget {
-            let learnt = catalogue.rows().filter(|(_, row)| row.workload == workload && row.arrival == Arrival::Learnt);
-            // Making room for many cases at once spares a search of all rows for each one.
-            let surplus = redundant(learnt.copied().collect(), budget - budget / 8);
+        if catalogue.count_learnt(workload) > budget {
+            // Making room for many cases at once spares ranking them all for each one.
+            let surplus = redundant(catalogue.learnt(workload), budget - budget / 8);
             self.store.remove(surplus)?;
         }
         Ok(())
@@ -158,18 +166,27 @@ impl Engine {
     }
 
     pub fn save(&mut self) -> Result<()> {
-        let start = Instant::now();
         if self.tracked.len() > MAX_TRACKED {
             self.tracked.retain(|_, tracked| tracked.latest.is_some());
         }
         self.write_back()?;
         self.store.commit()?;
-        self.next_save = Instant::now() + (start.elapsed() * WORK_PER_SAVE).clamp(SAVE_EVERY, 30 * SAVE_EVERY);
+        (self.last_save, self.unsaved_turns) = (Instant::now(), 0);
         Ok(())
     }
 
     pub fn save_if_due(&mut self) -> Result<()> {
-        if self.store.folder().is_some() && Instant::now() >= self.next_save { self.save() } else { Ok(()) }
+        let pause = (PAUSE_PER_WORKLOAD * self.tracked.len() as u32).clamp(SAVE_EVERY, LONGEST_PAUSE);
+        let is_due = self.unsaved_turns >= MAX_UNSAVED_TURNS || self.last_save.elapsed() >= pause;
+        if self.store.folder().is_none() {
+            Ok(())
+        } else if is_due {
+            self.save()
+        } else if self.store.uncommitted_bytes() > MAX_UNCOMMITTED_BYTES {
+            Ok(self.store.commit()?)
+        } else {
+            Ok(())
+        }
     }
 
     /// Makes a change whole and durable, or not at all.

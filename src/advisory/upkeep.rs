@@ -12,7 +12,9 @@ use super::{Error, Result, starter_cases};
 use crate::advisor::Memory;
 use crate::case::Case;
 use crate::situation::WorkloadId;
-use crate::store::{Arrival, Batch, CaseKey, Filter, Listing, Page, Row, Stats, Verdict, WorkloadHash, hash_workload};
+use crate::store::{
+    Arrival, Batch, CaseKey, Filter, Listing, Page, Row, Stats, Store, Verdict, WorkloadHash, hash_workload,
+};
 
 /// How many cases one request of an export carries.
 const EXPORT_CASES: usize = 4096;
@@ -132,8 +134,9 @@ impl Engine {
             }
         }
         let new = wanted.iter().filter(|wanted| **wanted).count() as u64;
-        for (key, row) in self.store.catalogue()?.rows().filter(|(_, row)| row.arrival == Arrival::Learnt) {
-            contenders.entry(row.workload).and_modify(|rivals| rivals.push((Contender::Stored(*key), *row)));
+        for (workload, rivals) in &mut contenders {
+            let stored = self.store.catalogue()?.learnt(*workload);
+            rivals.extend(stored.into_iter().map(|(key, row)| (Contender::Stored(key), row)));
         }
         let (budget, mut displaced) = (self.advisor.tuning().case_budget, Vec::new());
         for loser in contenders.into_values().flat_map(|rivals| redundant(rivals, budget)) {
@@ -149,7 +152,7 @@ impl Engine {
     }
 
     pub(super) fn forget(&mut self, what: Forget) -> Result<u64> {
-        self.transact(|engine| {
+        let forgotten = self.transact(|engine| {
             let before = engine.store.count();
             match what {
                 Forget::Period { workload, from, to } => {
@@ -166,7 +169,10 @@ impl Engine {
                 }
             }
             Ok(before - engine.store.count())
-        })
+        })?;
+        // Their bytes should leave the files too, but they are forgotten even where there is no room for that.
+        let _ = self.store.compact();
+        Ok(forgotten)
     }
 
     fn forget_cases(&mut self, ids: &[String]) -> Result<()> {
@@ -223,23 +229,29 @@ impl Engine {
         Ok(report)
     }
 
+    /// The store with the loop's newest cases on the disk, since a case that is shown as stored must survive a kill.
+    fn durable(&mut self) -> Result<&mut Store> {
+        self.store.commit()?;
+        Ok(&mut self.store)
+    }
+
     pub(super) fn case(&mut self, id: &str) -> Result<Option<Arc<Case>>> {
-        match self.store.catalogue()?.find(id) {
+        match self.durable()?.catalogue()?.find(id) {
             Some(key) => Ok(Some(Arc::new(self.store.case(key)?))),
             None => Ok(starter_cases().iter().find(|case| case.id == id).cloned()),
         }
     }
 
     pub(super) fn list(&mut self, listing: &Listing) -> Result<Page> {
-        Ok(self.store.list(listing)?)
+        Ok(self.durable()?.list(listing)?)
     }
 
     pub(super) fn export(&mut self, start: CaseKey) -> Result<(Batch, Option<CaseKey>)> {
-        Ok(self.store.export(start, EXPORT_CASES)?)
+        Ok(self.durable()?.export(start, EXPORT_CASES)?)
     }
 
     pub(super) fn stats(&mut self) -> Result<Stats> {
-        Ok(self.store.stats()?)
+        Ok(self.durable()?.stats()?)
     }
 
     pub(super) fn verify(&mut self) -> Result<Verdict> {

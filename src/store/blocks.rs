@@ -12,7 +12,7 @@ use super::row::{Arrival, Row, hash_id};
 use super::{Batch, Store};
 use crate::case::Case;
 
-/// With about 200 bytes a case, sled's leaves of blocks mostly stay under its 128 KiB limit.
+/// More would compress better, but reading one case unpacks its whole block.
 pub(super) const BLOCK_CASES: u64 = 64;
 
 /// The index catches up with at most this many removals, and is rebuilt when it is further behind.
@@ -38,6 +38,11 @@ impl Manifest {
     /// How many blocks were ever begun.
     pub fn blocks(self) -> u64 {
         self.next_key.div_ceil(BLOCK_CASES)
+    }
+
+    /// Whether `key` is that of a block, or of its rows, past the last one begun.
+    pub fn ends_before(self, key: &[u8]) -> bool {
+        Kind::Block.number_in(key).or(Kind::Rows.number_in(key)).is_some_and(|number| number >= self.blocks())
     }
 }
 
@@ -92,10 +97,11 @@ impl Store {
         let mut draft: Option<Draft> = None;
         self.catalogue()?.expect_ids(batch.len());
         for (row, case) in batch.into_entries(arrival)? {
-            if (arrival == Arrival::Learnt && self.is_forgotten(&row)?) || !self.catalogue()?.claim(&row) {
+            let key = self.manifest.next_key;
+            if (arrival == Arrival::Learnt && self.is_forgotten(&row)?) || !self.catalogue()?.claim(key, &row) {
                 continue;
             }
-            let (number, slot) = place(self.manifest.next_key);
+            let (number, slot) = place(key);
             let mut open = match draft.take() {
                 Some(open) => open,
                 None if slot == 0 => Draft { number, cases: Vec::new(), rows: Vec::new() },
@@ -127,7 +133,7 @@ impl Store {
                 let slot = place(key).1;
                 let Some(row) = draft.rows.get_mut(slot).and_then(Option::take) else { continue };
                 draft.cases[slot].clear();
-                self.catalogue()?.release(&row);
+                self.catalogue()?.release(key, &row);
                 self.manifest.cases -= 1;
                 self.manifest.removed += 1;
                 removals.push(key);

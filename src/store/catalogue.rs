@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Store;
-use super::blocks::{BLOCK_CASES, CaseKey};
+use super::blocks::{BLOCK_CASES, CaseKey, place};
 use super::codec::decode;
 use super::error::Result;
 use super::key::Kind;
@@ -22,14 +22,15 @@ pub struct Catalogue {
 #[derive(Debug, Default)]
 struct Census {
     ids: HashSet<IdHash>,
-    learnt: HashMap<WorkloadHash, usize>,
+    /// The keys of each workload's learnt cases, in rising order.
+    learnt: HashMap<WorkloadHash, Vec<CaseKey>>,
 }
 
 impl Census {
-    fn enter(&mut self, row: &Row) -> bool {
+    fn enter(&mut self, key: CaseKey, row: &Row) -> bool {
         let is_new = self.ids.insert(row.id);
         if is_new && row.arrival == Arrival::Learnt {
-            *self.learnt.entry(row.workload).or_default() += 1;
+            self.learnt.entry(row.workload).or_default().push(key);
         }
         is_new
     }
@@ -59,16 +60,23 @@ impl Catalogue {
     }
 
     /// How many of a workload's cases were learnt.
-    pub fn learnt(&mut self, workload: WorkloadHash) -> usize {
-        self.census().learnt.get(&workload).copied().unwrap_or(0)
+    pub fn count_learnt(&mut self, workload: WorkloadHash) -> usize {
+        self.census().learnt.get(&workload).map_or(0, Vec::len)
+    }
+
+    /// The rows of a workload's learnt cases.
+    pub fn learnt(&mut self, workload: WorkloadHash) -> Vec<(CaseKey, Row)> {
+        let keys = self.census().learnt.get(&workload).cloned().unwrap_or_default();
+        let row_of = |key| self.blocks.get(&place(key).0)?.iter().find(|(other, _)| *other == key).copied();
+        keys.into_iter().filter_map(row_of).collect()
     }
 
     fn census(&mut self) -> &mut Census {
         self.census.get_or_insert_with(|| {
             let mut census = Census::default();
             census.ids.reserve(self.blocks.values().map(|rows| rows.len()).sum());
-            for (_, row) in self.blocks.values().flatten() {
-                census.enter(row);
+            for (key, row) in self.blocks.values().flatten() {
+                census.enter(*key, row);
             }
             census
         })
@@ -79,15 +87,18 @@ impl Catalogue {
     }
 
     /// Takes the id of a case about to be added, unless it is taken.
-    pub(super) fn claim(&mut self, row: &Row) -> bool {
-        self.census().enter(row)
+    pub(super) fn claim(&mut self, key: CaseKey, row: &Row) -> bool {
+        self.census().enter(key, row)
     }
 
     /// Gives back the id of a case about to be removed.
-    pub(super) fn release(&mut self, row: &Row) {
+    pub(super) fn release(&mut self, key: CaseKey, row: &Row) {
         let Some(census) = &mut self.census else { return };
-        if census.ids.remove(&row.id) && row.arrival == Arrival::Learnt {
-            census.learnt.entry(row.workload).and_modify(|count| *count -= 1);
+        census.ids.remove(&row.id);
+        if let Some(keys) = census.learnt.get_mut(&row.workload)
+            && let Ok(at) = keys.binary_search(&key)
+        {
+            keys.remove(at);
         }
     }
 

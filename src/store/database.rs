@@ -14,6 +14,8 @@ use sled::IVec;
 
 use super::error::{During, Error, Result};
 use super::folder::{entries, size_of_tree, sync};
+use super::rescue;
+use super::segments::segments;
 
 const CACHE_BYTES: u64 = 24 << 20;
 
@@ -27,7 +29,8 @@ pub struct Database {
 
 impl Database {
     /// Opens the database at `path`, first clearing up after any kill. The caller holds the folder's lock.
-    pub fn open(path: &Path) -> Result<Self> {
+    /// Until `check` has passed, nothing that was in the files is given up.
+    pub fn open<T>(path: &Path, check: impl FnOnce(&Self) -> Result<T>) -> Result<(Self, T)> {
         let (draft, retired) = (path.with_extension("new"), path.with_extension("old"));
         if !path.exists() && retired.exists() {
             fs::rename(&retired, path).during("restore", path)?;
@@ -35,10 +38,15 @@ impl Database {
         remove_tree(&draft)?;
         remove_tree(&retired)?;
         if !path.exists() {
-            Self::write_draft(path, [])?;
+            Self::write_draft(path, |_| Ok(()))?;
             Self::adopt_draft(path)?;
         }
-        Self::start(path)
+        // On a full disk there is no room for the copy, and the store must still be readable.
+        let _ = rescue::copy_recent(path);
+        let database = Self::start(path)?;
+        let checked = check(&database)?;
+        remove_tree(&rescue::folder_of(path))?;
+        Ok((database, checked))
     }
 
     fn start(path: &Path) -> Result<Self> {
@@ -56,21 +64,20 @@ impl Database {
                 opened => break opened?,
             }
         };
+        // Sled may have renamed a snapshot into place, and does not sync that.
+        sync(path).during("sync", path)?;
         Ok(Self { sled, path: path.to_owned(), synced_blobs: HashSet::new() })
     }
 
     /// Writes a whole new database beside `path`, for [`Self::adopt_draft`].
-    pub fn write_draft(path: &Path, records: impl IntoIterator<Item = Result<(IVec, IVec)>>) -> Result<()> {
+    pub fn write_draft(path: &Path, fill: impl FnOnce(&Self) -> Result<()>) -> Result<()> {
         let draft = path.with_extension("new");
-        let written = Self::start(&draft).and_then(|mut database| {
-            records.into_iter().try_for_each(|record| record.and_then(|(key, value)| database.insert(&key, value)))?;
-            database.sync()
-        });
+        let written = Self::start(&draft).and_then(|mut database| fill(&database).and_then(|()| database.sync()));
         if written.is_err() {
             remove_tree(&draft)?;
         }
         written?;
-        sync(&draft.join("conf")).and_then(|()| sync(&draft)).during("sync", &draft)
+        sync(&draft.join("conf")).during("sync", &draft)
     }
 
     /// Puts the draft in the place of the database, which must be closed.
@@ -102,6 +109,12 @@ impl Database {
         guarded("write to", &self.path, || self.sled.insert(key, value).map(drop))
     }
 
+    /// Makes room for many records by writing small `placeholders` under their keys. Sled rewrites a
+    /// page each time that it splits, which with the real values would double the files.
+    pub fn lay_out(&self, mut placeholders: impl Iterator<Item = Result<(IVec, IVec)>>) -> Result<()> {
+        placeholders.try_for_each(|record| record.and_then(|(key, value)| self.insert(&key, value)))
+    }
+
     /// Writes all of `batch` or none of it.
     pub fn apply(&self, batch: sled::Batch) -> Result<()> {
         guarded("write to", &self.path, || self.sled.apply_batch(batch))
@@ -125,6 +138,13 @@ impl Database {
         Ok(())
     }
 
+    /// Whether the log has many free segments, all of which sled overwrites with zeros each time that it opens.
+    pub fn is_slow_to_open(&self) -> bool {
+        let Ok(log) = fs::File::open(self.path.join("db")) else { return false };
+        let free: Vec<_> = segments(&log).into_iter().flatten().map(|segment| segment.place.is_none()).collect();
+        free.iter().filter(|is_free| **is_free).count() > 2 + free.len() / 64
+    }
+
     pub fn size(&self) -> u64 {
         size_of_tree(&self.path)
     }
@@ -136,6 +156,11 @@ fn unless_absent(result: io::Result<()>) -> io::Result<()> {
 
 fn remove_tree(path: &Path) -> Result<()> {
     unless_absent(fs::remove_dir_all(path)).during("remove", path)
+}
+
+/// Sled hands on the errors of its threads in their debug form, `Os { code: 28, .., message: "No space .." }`.
+fn plain_words(cause: &str) -> &str {
+    cause.strip_prefix("Os {").and_then(|fields| fields.split('"').nth(1)).unwrap_or(cause)
 }
 
 /// Calls sled, and turns its errors and its panics into ours.
@@ -154,7 +179,7 @@ fn guarded<T>(action: &str, path: &Path, call: impl FnOnce() -> sled::Result<T>)
         Ok(Ok(value)) => Ok(value),
         Ok(Err(sled::Error::Io(error))) => match error.kind() {
             io::ErrorKind::UnexpectedEof | io::ErrorKind::NotFound => Err(damaged(&": a part of it is missing")),
-            _ => Err(Error::io(action, path, error)),
+            _ => Err(Error::io(action, path, plain_words(&error.to_string()))),
         },
         Ok(Err(_)) | Err(_) => Err(damaged(&": its bytes are not what was written")),
     }

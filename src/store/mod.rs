@@ -17,8 +17,11 @@ mod key;
 mod layout;
 mod listing;
 mod log;
+mod rescue;
 mod row;
+mod salvage;
 mod search;
+mod segments;
 mod table;
 mod verify;
 mod workloads;
@@ -34,7 +37,8 @@ pub use folder::{Folder, Lock};
 pub use listing::{Filter, Listing, Order, Page, Stats, Tally, WorkloadTally};
 pub use log::{LOG_ENTRIES, LogEntry};
 pub use row::{Arrival, IdHash, Row, WorkloadHash, hash_workload};
-pub use verify::{Verdict, salvage};
+pub use salvage::salvage;
+pub use verify::Verdict;
 pub use workloads::Latest;
 
 use self::blocks::Manifest;
@@ -73,7 +77,13 @@ impl Store {
         if manifest.next_key == 0 {
             manifest.identity = rand::random();
         }
-        Ok(Self::over(table, manifest, taxonomies))
+        let mut store = Self::over(table, manifest, taxonomies);
+        let beyond = |disk: &Disk| disk.first_from(&Kind::Block.numbered(manifest.blocks()), &Kind::Block.alone());
+        if store.table.disk.as_ref().is_some_and(|disk| beyond(disk).is_ok_and(|block| block.is_some())) {
+            // An interrupted import left these. Salvage could not tell them from the next commit's blocks.
+            let _ = store.compact();
+        }
+        Ok(store)
     }
 
     fn over(table: Table, manifest: Manifest, taxonomies: Taxonomies) -> Self {
@@ -86,17 +96,24 @@ impl Store {
         self.table.disk.as_ref().map(Disk::folder)
     }
 
+    /// The memory that changes take until the next commit.
+    pub fn uncommitted_bytes(&self) -> usize {
+        self.table.changed_bytes
+    }
+
     /// Makes every change durable in one step, or none of them.
     pub fn commit(&mut self) -> Result<()> {
         let cases_changed = self.manifest != self.committed;
         if cases_changed {
             self.table.write(&Kind::Manifest.alone(), &self.manifest);
         }
-        let begun = self.committed.blocks();
-        self.table
-            .commit(|key| Kind::Block.number_in(key).or(Kind::Rows.number_in(key)).is_some_and(|n| n >= begun))?;
+        self.table.commit(|key| self.committed.ends_before(key))?;
         self.committed = self.manifest;
         self.has_changed |= cases_changed;
+        if self.table.disk.as_ref().is_some_and(Disk::is_bloated) {
+            // The commit stands whatever happens here, and the next one tries again.
+            let _ = self.compact();
+        }
         if self.has_searched() {
             // The index is derived, so failing to save it costs only time.
             let _ = self.save_index(8);
@@ -114,16 +131,22 @@ impl Store {
 
     /// Gives back the disk space of all that was removed or replaced.
     pub fn compact(&mut self) -> Result<()> {
-        self.table.disk.as_mut().map_or(Ok(()), Disk::compact)
+        self.table.disk.as_mut().map_or(Ok(()), |disk| disk.compact(|key| self.committed.ends_before(key)))
     }
 }
 
 impl Drop for Store {
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            return;
+        }
         // The command that made the work does it, so that the next `retrieve` starts at once.
-        if self.manifest == self.committed && (self.has_changed || self.has_searched()) && !std::thread::panicking() {
-            self.catalogue = None;
+        self.catalogue = None;
+        if self.manifest == self.committed && (self.has_changed || self.has_searched()) {
             let _ = self.save_index(256);
+        }
+        if let Some(disk) = &mut self.table.disk {
+            let _ = disk.settle(|key| self.committed.ends_before(key));
         }
     }
 }

@@ -14,12 +14,14 @@ use super::error::Result;
 pub struct Table {
     /// An empty value is a deletion.
     changes: BTreeMap<IVec, IVec>,
+    /// The size of all values in `changes`.
+    pub changed_bytes: usize,
     pub disk: Option<Disk>,
 }
 
 impl Table {
     pub fn on(disk: Disk) -> Self {
-        Self { changes: BTreeMap::new(), disk: Some(disk) }
+        Self { disk: Some(disk), ..Self::default() }
     }
 
     pub fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
@@ -36,11 +38,13 @@ impl Table {
 
     /// Sets a record; an empty value deletes it.
     pub fn put(&mut self, key: &[u8], value: Vec<u8>) {
-        if value.is_empty() && self.disk.is_none() {
-            self.changes.remove(key);
+        self.changed_bytes += value.len();
+        let replaced = if value.is_empty() && self.disk.is_none() {
+            self.changes.remove(key)
         } else {
-            self.changes.insert(key.into(), value.into());
-        }
+            self.changes.insert(key.into(), value.into())
+        };
+        self.changed_bytes -= replaced.map_or(0, |old| old.len());
     }
 
     pub fn write(&mut self, key: &[u8], value: &impl Field) {
@@ -74,7 +78,7 @@ impl Table {
     pub fn commit(&mut self, unreachable: impl Fn(&[u8]) -> bool) -> Result<()> {
         if let Some(disk) = self.disk.as_mut().filter(|_| !self.changes.is_empty()) {
             disk.commit(&self.changes, unreachable)?;
-            self.changes.clear();
+            (self.changes, self.changed_bytes) = (BTreeMap::new(), 0);
         }
         Ok(())
     }
@@ -82,7 +86,7 @@ impl Table {
     /// Drops the changes that a disk has not got.
     pub fn roll_back(&mut self) {
         if self.disk.is_some() {
-            self.changes.clear();
+            (self.changes, self.changed_bytes) = (BTreeMap::new(), 0);
         }
     }
 }

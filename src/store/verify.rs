@@ -1,21 +1,13 @@
-//! Finding damage, and saving what is intact.
-
-use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::Read;
-use std::os::unix::fs::FileExt;
-use std::path::PathBuf;
+//! Finding damage.
 
 use serde::{Deserialize, Serialize};
 
 use super::blocks::slots;
 use super::codec::{decode, encode};
-use super::error::{During, Error, Result};
-use super::folder::entries;
-use super::frame::{Frame, MARK};
+use super::error::{Error, Result};
 use super::key::Kind;
 use super::row::Row;
-use super::{Batch, Folder, LOG_ENTRIES, Store};
+use super::{LOG_ENTRIES, Store};
 
 /// A store that is damaged throughout need not be described line by line.
 const MAX_PROBLEMS: usize = 20;
@@ -84,51 +76,4 @@ impl Store {
         }
         if agrees { Ok(rows.iter().flatten().count() as u64) } else { Err(Error::damaged("its rows do not match")) }
     }
-}
-
-/// Where the newest whole copy of a block lies.
-struct Find {
-    commit: u64,
-    file: PathBuf,
-    offset: u64,
-    length: usize,
-}
-
-/// Every block that is still whole, found in the raw files without sled. It writes nothing, so it
-/// also works on a full disk and in a read-only folder.
-pub fn salvage(folder: &Folder) -> Result<impl Iterator<Item = Result<Batch>>> {
-    let database = folder.database();
-    let mut finds = BTreeMap::new();
-    for database in [database.with_extension("old"), database] {
-        for file in entries(&database).chain(entries(&database.join("blobs"))).filter(|file| file.is_file()) {
-            search_file(&file, &mut finds).during("read", &file)?;
-        }
-    }
-    Ok(finds.into_values().filter(|find| find.length > 0).map(|Find { file, offset, length, .. }| {
-        let mut block = vec![0; length];
-        File::open(&file).and_then(|open| open.read_exact_at(&mut block, offset)).during("read", &file)?;
-        Ok(Batch::of_encoded(slots(&block)?.into_iter().filter(|bytes| !bytes.is_empty())))
-    }))
-}
-
-fn search_file(file: &PathBuf, finds: &mut BTreeMap<u64, Find>) -> std::io::Result<()> {
-    // No message of sled crosses a segment of its log, and a blob is one message.
-    let piece_bytes = if file.ends_with("db") { 512 << 10 } else { u64::MAX };
-    let (mut open, mut piece, mut start) = (File::open(file)?, Vec::new(), 0);
-    while open.by_ref().take(piece_bytes).read_to_end(&mut piece)? > 0 {
-        for at in (0..piece.len()).filter(|at| piece[*at] == MARK[0]) {
-            let Some(frame) = Frame::parse(&piece[at..]) else { continue };
-            let Some(number) = Kind::Block.number_in(frame.key) else { continue };
-            if finds.get(&number).is_none_or(|known| known.commit < frame.commit) {
-                let offset = start + (at + frame.value_offset()) as u64;
-                finds.insert(
-                    number,
-                    Find { commit: frame.commit, file: file.clone(), offset, length: frame.value.len() },
-                );
-            }
-        }
-        start += piece.len() as u64;
-        piece.clear();
-    }
-    Ok(())
 }

@@ -6,6 +6,11 @@ mod hpa_patch;
 mod kubernetes;
 mod lab;
 mod prometheus;
+#[path = "../cli/simulated_fleet.rs"]
+mod simulated_fleet;
+mod store;
+#[path = "../cli/store_support.rs"]
+mod store_support;
 #[path = "../cli/support.rs"]
 mod support;
 mod swarm;

@@ -135,6 +135,7 @@ pub fn verify(context: &Context) -> anyhow::Result<()> {
         #[serde(flatten)]
         verdict: Verdict,
     }
+    super::existing_store(context)?;
     let spinner = super::spinner("Verifying");
     let checked = context.advisory()?.verify();
     drop(spinner);

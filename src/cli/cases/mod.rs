@@ -6,6 +6,7 @@ mod selection;
 mod transfer;
 
 use super::Context;
+use crate::store::{self, Folder};
 
 #[derive(Debug, clap::Args)]
 pub struct Args {
@@ -48,6 +49,16 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
         Command::Prune(args) => remove::prune(context, args),
         Command::Stats => browse::stats(context),
         Command::Verify => browse::verify(context),
+    }
+}
+
+/// The store's folder, for the commands to which a mistyped path would otherwise look like success.
+fn existing_store(context: &Context) -> anyhow::Result<Folder> {
+    let folder = Folder::new(&context.store_dir()?);
+    match folder.has_store() {
+        Ok(true) | Err(store::Error::Damaged(_)) => Ok(folder),
+        Ok(false) => anyhow::bail!("there is no store in {}", folder.path().display()),
+        Err(error) => Err(error.into()),
     }
 }
 

@@ -10,6 +10,7 @@ use super::workload_label;
 use crate::advisory::{Advisory, Forget, Pruned, Pruning};
 use crate::cli::{Context, output};
 use crate::situation::WorkloadId;
+use crate::store::Filter;
 use crate::text::counted;
 
 #[derive(Debug, clap::Args)]
@@ -42,21 +43,28 @@ pub struct PruneArgs {
     dry_run: bool,
 }
 
-/// The workload that the user means. A name that the store knows only in another cluster is refused,
-/// since forgetting nothing would look like success.
-fn workload_meant(context: &Context, advisory: &mut Advisory, selection: &Selection) -> anyhow::Result<WorkloadId> {
-    let name = selection.workload.clone().context("name the cases: give their ids, or --workload")?;
-    if let Some(cluster) = selection.cluster.clone() {
-        return Ok(WorkloadId { cluster, name });
-    }
+/// What the user means to forget of a workload. A mistyped name must not look like success.
+fn meant(context: &Context, advisory: &mut Advisory, args: &ForgetArgs) -> anyhow::Result<Forget> {
+    let Filter { workload, cluster, from, to, .. } = args.selection.filter()?;
+    let name = workload.context("name the cases: give their ids, or --workload")?;
+    let cluster = cluster.unwrap_or_else(|| context.config.cluster.clone());
     let known = advisory.stats()?.workloads.into_iter().filter(|known| known.workload == name);
     let clusters: Vec<_> = known.map(|known| known.cluster).collect();
-    let cluster = context.config.cluster.clone();
+    let unknown = clusters.is_empty().then(|| format!("the store knows no workload {name:?}"));
     ensure!(
         clusters.is_empty() || clusters.contains(&cluster),
         "{name:?} is known in the clusters {clusters:?}; choose one with --cluster"
     );
-    Ok(WorkloadId { cluster, name })
+    let workload = WorkloadId { cluster, name };
+    match (from.zip(to), unknown) {
+        (Some((from, to)), unknown) => {
+            unknown.inspect(|unknown| eprintln!("warning: {unknown}; the period will be left out when it is learnt"));
+            Ok(Forget::Period { workload, from, to })
+        }
+        _ if !args.all => bail!("give the period with both --from and --to, or --all for the whole workload"),
+        (None, Some(unknown)) => bail!("{unknown}; `cbr cases stats` lists those it knows"),
+        (None, None) => Ok(Forget::Workload(workload)),
+    }
 }
 
 pub fn forget(context: &Context, args: &ForgetArgs) -> anyhow::Result<()> {
@@ -66,14 +74,9 @@ pub fn forget(context: &Context, args: &ForgetArgs) -> anyhow::Result<()> {
     }
     let mut advisory = context.advisory()?;
     let what = if args.ids.is_empty() {
-        let filter = args.selection.filter()?;
-        let workload = workload_meant(context, &mut advisory, &args.selection)?;
-        match filter.from.zip(filter.to) {
-            Some((from, to)) => Forget::Period { workload, from, to },
-            None if args.all => Forget::Workload(workload),
-            None => bail!("give the period with both --from and --to, or --all for the whole workload"),
-        }
+        meant(context, &mut advisory, args)?
     } else {
+        super::existing_store(context)?;
         Forget::Cases(args.ids.clone())
     };
     let forgotten = advisory.forget(what.clone())?;

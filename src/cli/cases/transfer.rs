@@ -55,7 +55,7 @@ pub fn import(context: &Context, args: &ImportArgs) -> anyhow::Result<()> {
 pub fn export(context: &Context, args: &ExportArgs) -> anyhow::Result<()> {
     let filter = args.filter.filter()?;
     if args.salvage {
-        return salvage(&Folder::new(&context.store_dir()?), &filter);
+        return salvage(&super::existing_store(context)?, &filter);
     }
     let advisory = context.advisory()?;
     let (to_writer, batches) = mpsc::channel();
@@ -104,11 +104,6 @@ fn write_batches(batches: impl Iterator<Item = store::Result<Batch>>, filter: &F
 }
 
 fn salvage(folder: &Folder, filter: &Filter) -> anyhow::Result<()> {
-    match folder.has_store() {
-        Ok(true) | Err(store::Error::Damaged(_)) => {}
-        Ok(false) => anyhow::bail!("there is no store in {}", folder.path().display()),
-        Err(error) => return Err(error.into()),
-    }
     let found = write_batches(store::salvage(folder)?, filter)?;
     eprintln!("Found {}.", counted(found, "intact case"));
     Ok(())
