@@ -80,17 +80,16 @@ impl Index {
 
     /// Merges everything into one tree, replaces the file at `path` with it, and maps that.
     ///
-    /// Only one process at a time may save to a path. After an error the index is as it was.
+    /// Only one process at a time may save to a path. After an error the index still holds every case.
     pub fn save(&mut self, path: &Path, stamp: Stamp, taxonomies: &Taxonomies) -> Result<(), IndexError> {
-        let write = |tree| file::write(path, tree, stamp, taxonomies.fingerprint());
-        match &self.trees[..] {
-            [tree] if self.loose.is_empty() && self.removed.is_empty() => write(tree)?,
-            trees => {
-                let mut entries = self.entries(trees)?;
-                entries.retain(|(key, _)| !self.removed.contains(key));
-                write(&build::build(&entries))?;
-            }
+        if self.trees.len() != 1 || !self.loose.is_empty() || !self.removed.is_empty() {
+            let mut entries = self.entries(&self.trees)?;
+            entries.retain(|(key, _)| !self.removed.contains(key));
+            // The old trees go first: with them this would be three times the index in memory.
+            self.trees.clear();
+            *self = Self::build(entries);
         }
+        file::write(path, &self.trees[0], stamp, taxonomies.fingerprint())?;
         (*self, _) = Self::open(path, taxonomies)?;
         Ok(())
     }
