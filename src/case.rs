@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::input::{Invalid, Validate};
+use crate::input::{Invalid, Validate, field};
 use crate::situation::{MAX_REPLICAS, Situation, SlaState, is_default};
 use crate::units::{Amount, Percent, Seconds, Share};
 
@@ -48,8 +48,10 @@ pub enum Origin {
 #[serde(deny_unknown_fields)]
 pub struct Action {
     /// The count before.
+    #[serde(deserialize_with = "field::count")]
     pub from: u32,
     /// The count after.
+    #[serde(deserialize_with = "field::count")]
     pub to: u32,
     /// Who chose it.
     #[serde(default)]
@@ -85,7 +87,7 @@ pub struct Outcome {
     #[serde(default, skip_serializing_if = "is_default")]
     pub proxy: bool,
     /// The replicas that carried the load.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::optional_count", skip_serializing_if = "is_default")]
     pub ready: Option<u32>,
     /// The load.
     #[serde(skip_serializing_if = "is_default")]

@@ -1,4 +1,4 @@
-# Azure virtual machines: Standard_D4s_v5, Standard_NC24ads_A100_v4. The format is in docs/retrieval.md.
+# Azure virtual machines: Standard_D4s_v5, Standard_NC24ads_A100_v4. The format is in docs/similarity.md.
 places: nodes
 sizes:
   "{n}": {cpu: 1}
@@ -17,5 +17,5 @@ tree:
   - {specialization: compute, gib_per_cpu: 2, names: ["standard_f*{size}*", "standard_h*{size}*"]}
   - {specialization: memory, gib_per_cpu: 8, names: ["standard_e*{size}*", "standard_m*{size}*"]}
   - {specialization: storage, gib_per_cpu: 8, names: ["standard_l*{size}*"]}
-  - {specialization: accelerated, gib_per_cpu: 7, names: ["standard_n*{size}*"]}
+  - {specialization: accelerated, gib_per_cpu: 7, names: ["standard_n*{size}*"], offered: []}
   - {specialization: general, gib_per_cpu: 4, names: ["standard_*{size}*"]}

@@ -9,7 +9,7 @@ use crate::units::{Amount, Millicores, Seconds};
 pub const MAX_TOP: usize = 10_000;
 
 /// The `advisor` section of the config file.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Tuning {
     /// How many neighbours advice lists.

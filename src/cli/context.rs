@@ -25,6 +25,12 @@ pub struct GlobalArgs {
     output: Format,
 }
 
+impl GlobalArgs {
+    pub fn unconfigured(self) -> Self {
+        Self { config: None, ..self }
+    }
+}
+
 /// What every command starts from.
 #[derive(Debug)]
 pub struct Context {

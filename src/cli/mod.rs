@@ -87,7 +87,9 @@ pub fn main() -> ExitCode {
 }
 
 fn run(Cli { global, command }: Cli) -> anyhow::Result<ExitCode> {
-    let context = &Context::resolve(global)?;
+    // The manual needs no config file, whose schema is wanted most when it is broken.
+    let context =
+        &Context::resolve(if matches!(command, Command::Manual(_)) { global.unconfigured() } else { global })?;
     match command {
         Command::Retrieve(args) => retrieve::run(context, &args),
         Command::Learn(args) => learn::run(context, &args),

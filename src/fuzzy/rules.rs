@@ -6,7 +6,7 @@ use std::sync::{Arc, LazyLock};
 use strum::VariantArray;
 
 use super::{Change, Fleet, Level};
-use crate::input::{InputError, Row, Table};
+use crate::input::{InputError, MAX_DOCUMENT_BYTES, Row, Table, name_of, read_text};
 
 const COLUMNS: [&str; 5] = ["rule", "cpu", "packets", "replicas", "delta"];
 
@@ -31,7 +31,7 @@ impl Default for Rules {
 impl Rules {
     /// Reads a table with the columns `rule`, `cpu`, `packets`, `replicas` and `delta`.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        Self::from_table(&Table::open(path, is_column)?)
+        Self::from_table(&Table::parse(name_of(path), read_text(path, MAX_DOCUMENT_BYTES)?, is_column)?)
     }
 
     /// The rules in `file`, or the published ones without it.

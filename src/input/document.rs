@@ -1,8 +1,29 @@
 //! JSON and YAML documents, parsed with errors that name the field and suggest a spelling.
 
 use serde::de::DeserializeOwned;
+use serde_saphyr::budget::BudgetBreach;
+use serde_saphyr::{MessageFormatter, NonFiniteFloatPolicy, UserMessageFormatter};
 
 use super::InputError;
+
+/// The limits of one YAML document, with its aliases expanded. JSON has no aliases, and its types bound its depth.
+const MAX_YAML_DEPTH: usize = 64;
+const MAX_YAML_VALUES: usize = 250_000;
+
+/// A message quotes the user's text, which may be megabytes long.
+const MAX_MESSAGE_BYTES: usize = 400;
+
+/// The parsers' words, and ours.
+const PLAIN_WORDS: [(&str, &str); 8] = [
+    ("expected u32", "expected a whole number that is not negative"),
+    ("expected usize", "expected a whole number that is not negative"),
+    ("invalid usize", "expected a whole number that is not negative"),
+    ("expected struct ", "expected the keys of "),
+    ("expected mapping start", "expected keys with values"),
+    ("expected sequence start", "expected a list"),
+    ("expected string scalar", "expected text"),
+    ("trailing characters", "more follows the end of the document"),
+];
 
 /// A rule that spans several fields is broken.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,13 +57,12 @@ pub trait Validate {
     fn validate(&self) -> Result<(), Invalid>;
 }
 
-/// Parses and validates `text`: JSON if it starts with a brace and a quote, else YAML.
+/// Parses and validates `text`: JSON if it starts as JSON does, else YAML.
 pub fn parse_document<T: DeserializeOwned + Validate>(file: &str, text: &str) -> Result<T, InputError> {
     if text.trim().is_empty() {
         return Err(InputError::new(file, "it is empty"));
     }
-    let is_json = text.trim_start().strip_prefix('{').is_some_and(|rest| rest.trim_start().starts_with('"'));
-    let document: T = if is_json { parse_json(file, text.as_bytes()) } else { parse_yaml(file, text) }?;
+    let document: T = if is_meant_as_json(text) { parse_json(file, text.as_bytes()) } else { parse_yaml(file, text) }?;
     document.validate().map_err(|invalid| invalid.in_file(file))?;
     Ok(document)
 }
@@ -54,6 +74,17 @@ pub fn parse_json_line<T: DeserializeOwned + Validate>(file: &str, line: usize, 
     Ok(document)
 }
 
+/// A brace alone may open YAML's flow style. YAML would take JavaScript's comments for keys.
+fn is_meant_as_json(text: &str) -> bool {
+    let text = text.trim_start();
+    let inside = text.strip_prefix('{').map(str::trim_start);
+    inside.is_some_and(|rest| rest.starts_with('"')) || is_comment(inside.unwrap_or(text).as_bytes())
+}
+
+fn is_comment(text: &[u8]) -> bool {
+    text.starts_with(b"//") || text.starts_with(b"/*")
+}
+
 fn parse_json<T: DeserializeOwned>(file: &str, text: &[u8]) -> Result<T, InputError> {
     serde_json::from_slice(text).map_err(|error| {
         // Tracking the path is slow, so only a document that failed pays for it.
@@ -62,10 +93,8 @@ fn parse_json<T: DeserializeOwned>(file: &str, text: &[u8]) -> Result<T, InputEr
         let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
         let cause = if error.is_eof() {
             format!("the JSON is cut short ({message})")
-        } else if let Some(word) = foreign_word(text, &error) {
-            format!("{word} is not a JSON value; leave an unknown value out")
         } else {
-            explain(message)
+            foreign_syntax(text, &error).unwrap_or_else(|| explain(message))
         };
         InputError {
             line: Some(error.line()),
@@ -76,42 +105,77 @@ fn parse_json<T: DeserializeOwned>(file: &str, text: &[u8]) -> Result<T, InputEr
     })
 }
 
-/// What Python and JavaScript print for a missing number, if that is where the syntax broke.
-fn foreign_word(text: &[u8], error: &serde_json::Error) -> Option<&'static str> {
+/// Names what Python and JavaScript allow and JSON does not, if that is where the syntax broke.
+fn foreign_syntax(text: &[u8], error: &serde_json::Error) -> Option<String> {
     let line = text.split(|byte| *byte == b'\n').nth(error.line().checked_sub(1)?)?;
     let rest = line.get(error.column().checked_sub(1)?..).filter(|_| error.is_syntax())?;
-    ["NaN", "Infinity", "None", "undefined"].into_iter().find(|word| rest.starts_with(word.as_bytes()))
+    if is_comment(rest) || rest.starts_with(b"#") {
+        return Some("JSON has no comments; remove it, or write YAML".to_owned());
+    }
+    let word = ["NaN", "Infinity", "None", "undefined"].into_iter().find(|word| rest.starts_with(word.as_bytes()))?;
+    Some(format!("{word} is not a JSON value; leave an unknown value out"))
 }
 
 fn parse_yaml<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, InputError> {
     let mut field = None;
-    let parsed = serde_saphyr::with_deserializer_from_str(text, |yaml| {
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_depth: MAX_YAML_DEPTH,
+            max_nodes: MAX_YAML_VALUES,
+            max_merge_keys: MAX_YAML_VALUES,
+            max_total_scalar_bytes: 4 * super::MAX_DOCUMENT_BYTES,
+            // Hundreds of workloads may well share one anchor's settings.
+            enforce_alias_anchor_ratio: false,
+        },
+        // The units refuse these in words that say what to do.
+        non_finite_float_policy: NonFiniteFloatPolicy::PassThrough,
+        with_snippet: false,
+    };
+    let parsed = serde_saphyr::with_deserializer_from_str_with_options(text, options, |yaml| {
         serde_path_to_error::deserialize(yaml).map_err(|error| {
             field = field_name(error.path());
             error.into_inner()
         })
     });
-    parsed.map_err(|error| {
-        let message = error.without_snippet().to_string();
-        let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
-        InputError {
-            line: error.location().map(|place| place.line() as usize),
-            column: error.location().map(|place| place.column() as usize),
-            field,
-            ..InputError::new(file, explain(message))
-        }
+    parsed.map_err(|error| InputError {
+        line: error.location().map(|place| place.line() as usize),
+        column: error.location().map(|place| place.column() as usize),
+        field,
+        ..InputError::new(file, yaml_cause(&error))
     })
+}
+
+fn yaml_cause(error: &serde_saphyr::Error) -> String {
+    match error {
+        serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
+            format!("nested deeper than the limit of {MAX_YAML_DEPTH} levels")
+        }
+        serde_saphyr::Error::Budget { breach: BudgetBreach::Nodes { .. }, .. } => {
+            format!("more than the limit of {MAX_YAML_VALUES} keys and values, with aliases expanded")
+        }
+        _ => explain(&UserMessageFormatter.format_message(error)),
+    }
 }
 
 fn field_name(path: &serde_path_to_error::Path) -> Option<String> {
     let name = path.to_string();
-    Some(name.trim_end_matches(['.', '?']).to_owned()).filter(|name| !name.is_empty())
+    Some(shortened(name.trim_end_matches(['.', '?']))).filter(|name| !name.is_empty())
+}
+
+/// Keeps both ends of a long text, since a message may end with its cause.
+fn shortened(text: &str) -> String {
+    if text.len() <= MAX_MESSAGE_BYTES {
+        return text.to_owned();
+    }
+    let (head, tail) = (MAX_MESSAGE_BYTES / 4, text.len() - 3 * MAX_MESSAGE_BYTES / 4);
+    format!("{}...{}", &text[..text.floor_char_boundary(head)], &text[text.ceil_char_boundary(tail)..])
 }
 
 /// Rewrites serde's words for types, and adds the nearest known spelling to an unknown name.
 fn explain(message: &str) -> String {
+    let message = &shortened(message);
     let Some((complaint, known)) = message.split_once(", expected ").filter(|_| message.starts_with("unknown ")) else {
-        return message.replace("expected u32", "expected a whole number that is not negative");
+        return PLAIN_WORDS.iter().fold(message.clone(), |message, (jargon, plain)| message.replace(jargon, plain));
     };
     let typed = complaint.split('`').nth(1).unwrap_or_default().to_lowercase();
     let nearest = known
@@ -122,6 +186,6 @@ fn explain(message: &str) -> String {
         .max();
     match nearest {
         Some((likeness, name)) if likeness.0 > 0.8 => format!("{complaint}; did you mean `{name}`?"),
-        _ => message.to_owned(),
+        _ => message.clone(),
     }
 }

@@ -2,6 +2,7 @@
 
 mod document;
 mod error;
+pub mod field;
 mod lines;
 mod table;
 

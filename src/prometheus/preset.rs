@@ -10,7 +10,9 @@ use super::promql::{Selector, one_of};
 use super::{Orchestrator, Target};
 
 /// A known source of request metrics.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, strum::Display, clap::ValueEnum)]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display, clap::ValueEnum,
+)]
 #[serde(rename_all = "kebab-case")]
 pub enum Preset {
     /// Istio's sidecars

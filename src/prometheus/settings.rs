@@ -11,7 +11,8 @@ use crate::input::{Invalid, Validate};
 use crate::units::Seconds;
 
 /// Text that must not be shown. It has no `Display` and no `Serialize`, and its `Debug` hides it.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, schemars::JsonSchema)]
+#[schemars(description = "Text that is never shown.")]
 pub struct Secret(String);
 
 impl Secret {
@@ -41,7 +42,7 @@ impl<'de> Deserialize<'de> for Secret {
 }
 
 /// How to reach and query Prometheus. Every key is optional.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, schemars::JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct PrometheusSettings {
     /// The server's address with its path prefix. It may hold a user and a password.

@@ -3,16 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::WorkloadSettings;
 use crate::advisor::Tuning;
-use crate::input::{InputError, Invalid, Validate, read_document};
+use crate::input::{InputError, Invalid, Validate, field, read_document};
 use crate::prometheus::PrometheusSettings;
 use crate::situation::{Replicas, Situation};
 
 /// The JSON or YAML file behind `--config`. Every key is optional.
-#[derive(Debug, Clone, Default, Deserialize)]
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The cluster of every workload whose source names none.
@@ -24,12 +25,16 @@ pub struct Config {
     /// A folder of taxonomies that extend or replace the built-in ones.
     pub taxonomies: Option<PathBuf>,
     /// The advisor's few settings.
+    #[serde(deserialize_with = "field::or_default")]
     pub advisor: Tuning,
     /// How to reach and query Prometheus.
+    #[serde(deserialize_with = "field::or_default")]
     pub prometheus: PrometheusSettings,
     /// Settings for every workload.
+    #[serde(deserialize_with = "field::or_default")]
     pub defaults: WorkloadSettings,
     /// Settings by workload name. They win over annotations, which win over `defaults`.
+    #[serde(deserialize_with = "field::named")]
     pub workloads: BTreeMap<String, WorkloadSettings>,
 }
 

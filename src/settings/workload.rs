@@ -3,27 +3,31 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::input::{InputError, Invalid, Validate, parse_document};
+use crate::input::{InputError, Invalid, Validate, field, parse_document};
 use crate::situation::{BoundSource, Inelastic, Replicas, Service, Situation, Sla};
 
 /// Kubernetes annotations and Swarm labels that are ours start with this, as in `cbr.sla`.
 pub const ANNOTATION_PREFIX: &str = "cbr.";
 
 /// What an operator may say about one workload. Whatever is absent is left to the source.
-#[derive(Debug, Clone, PartialEq, Default, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct WorkloadSettings {
     /// The SLAs, as in `p99=250ms, error-rate=1%`.
     pub sla: Option<Promise>,
     /// The lower bound.
+    #[serde(deserialize_with = "field::optional_count")]
     pub min: Option<u32>,
     /// The upper bound.
+    #[serde(deserialize_with = "field::optional_count")]
     pub max: Option<u32>,
     /// The IANA time zone of the workload's users.
     pub time_zone: Option<String>,
     /// Higher lower bounds for known events.
+    #[serde(deserialize_with = "field::list")]
     pub floors: Vec<Floor>,
     /// Hold, whatever happens.
     pub paused: Option<bool>,
@@ -34,13 +38,32 @@ pub struct WorkloadSettings {
     /// Let `cbr watch --apply` change the count.
     pub apply: Option<bool>,
     /// PromQL by signal, in place of the detected queries.
+    #[serde(deserialize_with = "field::named")]
     pub queries: BTreeMap<String, String>,
 }
 
-/// SLAs in their short form, separated by commas.
-#[derive(Debug, Clone, PartialEq, Default, Deserialize)]
-#[serde(try_from = "String")]
+/// SLAs in their short form, in a list or separated by commas.
+#[derive(Debug, Clone, PartialEq, Default, Deserialize, JsonSchema)]
+#[serde(try_from = "ShortForms")]
 pub struct Promise(pub Vec<Sla>);
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(untagged, expecting = "expected SLAs such as `p99=250ms, error-rate=1%`")]
+enum ShortForms {
+    Joined(String),
+    Listed(Vec<String>),
+}
+
+impl TryFrom<ShortForms> for Promise {
+    type Error = String;
+
+    fn try_from(forms: ShortForms) -> Result<Self, String> {
+        match forms {
+            ShortForms::Joined(text) => text.try_into(),
+            ShortForms::Listed(texts) => texts.iter().map(|text| text.parse()).collect::<Result<_, _>>().map(Self),
+        }
+    }
+}
 
 impl TryFrom<String> for Promise {
     type Error = String;
@@ -51,7 +74,7 @@ impl TryFrom<String> for Promise {
 }
 
 /// A lower bound that holds for a time, as for a sale.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Floor {
     /// When it starts.
@@ -59,6 +82,7 @@ pub struct Floor {
     /// When it ends.
     pub to: Timestamp,
     /// The fewest replicas meanwhile.
+    #[serde(deserialize_with = "field::count")]
     pub min: u32,
 }
 
@@ -106,7 +130,7 @@ impl WorkloadSettings {
         self.sla.as_ref().map_or(&[], |promise| &promise.0)
     }
 
-    /// Writes these settings into `situation`. Its own SLAs and time zone stay; bounds are replaced.
+    /// Writes these settings into `situation`. Its own limits and time zone stay; bounds are replaced.
     pub fn apply_to(&self, situation: &mut Situation) {
         self.bound(&mut situation.replicas, situation.time);
         situation.paused |= self.paused == Some(true);
@@ -115,6 +139,9 @@ impl WorkloadSettings {
             situation.time_zone.clone_from(&self.time_zone);
         }
         for promised in self.slas() {
+            for sla in situation.services.iter_mut().flat_map(|service| &mut service.slas) {
+                sla.adopt_limit_of(promised);
+            }
             if situation.slas().all(|sla| sla.kind != promised.kind) {
                 if situation.services.is_empty() {
                     situation.services.push(Service::default());
@@ -149,16 +176,21 @@ impl Validate for WorkloadSettings {
         Replicas { min: self.min, max: self.max, ..Replicas::default() }.validate()?;
         Situation { time_zone: self.time_zone.clone(), ..Situation::default() }.validate()?;
         crate::prometheus::check_queries(&self.queries)?;
-        match self.floors.iter().position(|floor| floor.to <= floor.from) {
-            Some(index) => Err(Invalid::new(format!("floors[{index}]"), "`to` must come after `from`")),
-            None => Ok(()),
+        for (index, floor) in self.floors.iter().enumerate() {
+            let place = format!("floors[{index}]");
+            if floor.to <= floor.from {
+                return Err(Invalid::new(place, "`to` must come after `from`"));
+            }
+            Replicas { min: Some(floor.min), ..Replicas::default() }.validate().map_err(|min| min.within(place))?;
         }
+        Ok(())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::situation::SlaState;
 
     fn annotated(pairs: &[(&str, &str)]) -> Result<WorkloadSettings, InputError> {
         let annotations: BTreeMap<_, _> =
@@ -185,6 +217,19 @@ mod tests {
         };
         assert_eq!(at("2026-11-27T18:00:00Z"), (Some(12), BoundSource::Floor));
         assert_eq!(at("2026-11-28T00:00:00Z"), (Some(2), BoundSource::Settings));
+    }
+
+    #[test]
+    fn a_promise_gives_its_limit_to_a_value_that_has_none() {
+        let state = |sla: &str| {
+            let text = format!("{{replicas: {{current: 1}}, services: [{{slas: [{{kind: latency, {sla}}}]}}]}}");
+            let mut situation: Situation = parse_document("snapshot", &text).unwrap();
+            annotated(&[("cbr.sla", "[p99=250ms, error-rate=1%]")]).unwrap().apply_to(&mut situation);
+            situation.sla_state()
+        };
+        assert_eq!(state("value: 310ms"), Some(SlaState::Red));
+        assert_eq!(state("value: 310ms, limit: 1s"), Some(SlaState::Green));
+        assert_eq!(state("value: 310ms, percentile: 50"), None);
     }
 
     #[test]

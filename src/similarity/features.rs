@@ -89,9 +89,7 @@ impl Features {
             set(size, place.as_ref().map(rung));
             codes[kind] = place.as_ref().map_or(0, kind_code);
         }
-        let serving = f64::from(situation.replicas.serving().max(1));
-        // The offset makes all loads below a hundredth of a request per second alike.
-        set(real::LOAD, situation.load.requests_per_second.map(|rate| (rate.0 / serving + 0.01).log2()));
+        set(real::LOAD, load_per_replica(situation));
         set(real::PENDING, Some(situation.pending.len() as f64));
         set(real::HOUR, local_hour(situation));
         codes[code::WORKLOAD] = hash(&situation.workload);
@@ -119,6 +117,18 @@ fn counts(situation: &Situation) -> [u8; count::COLUMNS] {
     counts[count::REPLICAS] =
         ((situation.replicas.current as f32 + 1.0).log2() * count::STEPS_PER_DOUBLING).round() as u8;
     counts
+}
+
+/// The logarithm of one replica's requests, or else of the cores that it uses where no percentage tells of them.
+pub(super) fn load_per_replica(situation: &Situation) -> Option<f64> {
+    /// Keeps cores as far from every request rate as an unknown load is.
+    const CORES_APART: f64 = 1000.0;
+    let Situation { load, replicas, container, .. } = situation;
+    // The offset makes all loads below a hundredth alike.
+    let logarithm = |each: f64| (each + 0.01).log2();
+    let by_requests = load.requests_per_second.map(|rate| logarithm(rate.0 / f64::from(replicas.serving().max(1))));
+    let used = container.usage.cpu.filter(|_| container.cpu_percent().is_none());
+    by_requests.or(used.map(|used| CORES_APART + logarithm(used.cores())))
 }
 
 fn container_use(container: &Container) -> [Option<Percent>; 4] {

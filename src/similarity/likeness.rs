@@ -1,5 +1,6 @@
 //! What a precedent has in common with a situation, in words.
 
+use super::features::load_per_replica;
 use super::weights::{Scale, Terms, Weights};
 use crate::situation::{Resources, Situation, Utilization};
 
@@ -26,7 +27,7 @@ impl Likeness {
         let respects: [Respect; 10] = [
             ("SLA state", |terms| terms.sla_violations, 0.0, situation.sla_state().is_some()),
             ("utilization", |terms| terms.container_utilization, use_is_near, container_use_is_known),
-            ("load per replica", |terms| terms.load, 0.15, situation.load.requests_per_second.is_some()),
+            ("load per replica", |terms| terms.load, 0.15, load_per_replica(situation).is_some()),
             ("replica count", |terms| terms.replicas, 0.15, true),
             ("time of day", |terms| terms.time_of_day, 0.125, situation.time.is_some()),
             ("container size", |terms| terms.container_type, 0.1, is_placed(&container.type_name, container.resources)),

@@ -114,6 +114,8 @@ fn the_default_sees_yellow_load_and_the_local_clock() {
     assert_ranked(&slas[0], &slas.each_ref().map(String::as_str));
     let loads = [300, 400, 150, 3000].map(|rate| format!("load: {{requests_per_second: {rate}}}"));
     assert_ranked(&loads[0], &loads.each_ref().map(String::as_str));
+    let uses = ["400m", "500m", "100m"].map(|cpu| format!("container: {{usage: {{cpu: {cpu}}}}}"));
+    assert_ranked(&uses[0], &[&uses[0], &uses[1], &uses[2], "load: {requests_per_second: 1.2}"]);
     assert_ranked(
         "time: 2026-01-05T23:30:00Z",
         &[

@@ -48,12 +48,13 @@ macro_rules! terms {
         }
 
         /// A preset, and the weights that differ from it.
-        #[derive(Deserialize)]
+        #[derive(Deserialize, JsonSchema)]
         #[serde(deny_unknown_fields)]
         struct WeightsFile {
+            /// The preset to start from.
             #[serde(default)]
             base: Scale,
-            $($name: Option<Amount>,)*
+            $($(#[$doc])* $name: Option<Amount>,)*
         }
 
         impl WeightsFile {
@@ -91,7 +92,7 @@ terms! {
 }
 
 /// The units in which the terms are measured.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Scale {
     /// Each term runs from 0 to 1, and yellow counts as half of red.
@@ -132,6 +133,11 @@ impl Weights {
     /// Other weights on the same scale. They must be finite and not negative.
     pub(crate) fn with_terms(self, terms: Terms) -> Self {
         Self { terms, ..self }
+    }
+
+    /// The JSON Schema of a weights file.
+    pub fn file_schema() -> schemars::Schema {
+        schemars::schema_for!(WeightsFile)
     }
 
     /// The weight of each term.

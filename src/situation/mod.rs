@@ -17,6 +17,7 @@ pub use service::{Characteristic, PendingRequest, Service};
 pub use sla::{Sla, SlaKind, SlaState};
 pub use workload::WorkloadId;
 
+use crate::input::field;
 use crate::units::{Amount, Bytes, Millicores, Percent, Seconds, Share};
 
 /// Keeps documents short: a field with its default value is not written.
@@ -29,10 +30,10 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 #[serde(deny_unknown_fields)]
 pub struct Situation {
     /// Any text that names the workload, such as `shop/checkout`.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub workload: String,
     /// The cluster. The same name in another cluster is another workload.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub cluster: String,
     /// When this was observed.
     #[serde(skip_serializing_if = "is_default")]
@@ -40,19 +41,19 @@ pub struct Situation {
     /// The counts and their bounds.
     pub replicas: Replicas,
     /// The demand on all replicas together.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub load: Load,
     /// The node that runs the container.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub node: Node,
     /// The tightest container, averaged over the ready replicas.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub container: Container,
     /// The services in the container, with their SLAs.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::list", skip_serializing_if = "is_default")]
     pub services: Vec<Service>,
     /// Requests for services that have not been given resources yet.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::list", skip_serializing_if = "is_default")]
     pub pending: Vec<PendingRequest>,
     /// The IANA time zone of the workload's users; UTC when absent.
     #[serde(skip_serializing_if = "is_default")]
@@ -61,7 +62,7 @@ pub struct Situation {
     #[serde(skip_serializing_if = "is_default")]
     pub data_age: Option<Seconds>,
     /// Why measurements are missing, in the source's words.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::list", skip_serializing_if = "is_default")]
     pub gaps: Vec<String>,
     /// The operator has paused advice for this workload.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -97,10 +98,10 @@ pub struct Node {
     #[serde(rename = "type", skip_serializing_if = "is_default")]
     pub type_name: Option<String>,
     /// What the machine has.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub resources: Resources,
     /// How much of that is in use.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub utilization: Utilization,
 }
 
@@ -115,13 +116,13 @@ pub struct Container {
     #[serde(rename = "type", skip_serializing_if = "is_default")]
     pub type_name: Option<String>,
     /// What the container requests.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub resources: Resources,
     /// Use in percent of the requests; it may exceed 100.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub utilization: Utilization,
     /// Use in absolute units, for a container that requests nothing.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub usage: Resources,
     /// The share of scheduler periods in which the container hit its CPU limit.
     #[serde(skip_serializing_if = "is_default")]

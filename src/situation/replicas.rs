@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
+use crate::input::field;
 
 /// The largest replica count that is read or advised.
 pub const MAX_REPLICAS: u32 = 1_000_000;
@@ -13,15 +14,16 @@ pub const MAX_REPLICAS: u32 = 1_000_000;
 #[serde(deny_unknown_fields)]
 pub struct Replicas {
     /// The desired count, without a rollout's surge.
+    #[serde(deserialize_with = "field::count")]
     pub current: u32,
     /// Replicas that serve traffic.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::optional_count", skip_serializing_if = "is_default")]
     pub ready: Option<u32>,
     /// The lower bound; min(current, 2) when absent.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::optional_count", skip_serializing_if = "is_default")]
     pub min: Option<u32>,
     /// The upper bound; none when absent.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::optional_count", skip_serializing_if = "is_default")]
     pub max: Option<u32>,
     /// Where the lower bound comes from.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -33,13 +35,13 @@ pub struct Replicas {
     #[serde(default, skip_serializing_if = "is_default")]
     pub rolling_out: bool,
     /// Replicas that were ready and no longer are, as happens under overload.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::count", skip_serializing_if = "is_default")]
     pub lost_readiness: u32,
     /// Replicas that keep crashing.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::count", skip_serializing_if = "is_default")]
     pub crash_looping: u32,
     /// Replicas for which no node has room.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::count", skip_serializing_if = "is_default")]
     pub unschedulable: u32,
     /// A resource quota refuses further replicas.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -132,6 +134,6 @@ pub struct Autoscaler {
     /// Its name.
     pub name: String,
     /// The count that it wants.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::optional_count", skip_serializing_if = "is_default")]
     pub desired: Option<u32>,
 }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Sla, SlaKind, is_default};
+use crate::input::field;
 use crate::units::Amount;
 
 /// A completion time above this makes a job long-running rather than bursty.
@@ -36,16 +37,16 @@ pub struct Service {
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: String,
     /// How it behaves. When absent, this follows from the kinds of its SLAs.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::list", skip_serializing_if = "is_default")]
     pub characteristics: Vec<Characteristic>,
     /// The users who work with it now.
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::optional_count", skip_serializing_if = "is_default")]
     pub users: Option<u32>,
     /// The volume of its input in megabytes.
     #[serde(skip_serializing_if = "is_default")]
     pub input_mb: Option<Amount>,
     /// Its promises and how they stand.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::list", skip_serializing_if = "is_default")]
     pub slas: Vec<Sla>,
 }
 
@@ -84,6 +85,6 @@ pub struct PendingRequest {
     #[serde(default, skip_serializing_if = "is_default")]
     pub name: String,
     /// The promises that it will have to keep.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::list", skip_serializing_if = "is_default")]
     pub slas: Vec<Sla>,
 }

@@ -135,7 +135,18 @@ impl Sla {
 
     /// The share of requests that may be over the limit; 1% where no percentile is named.
     pub fn allowance(&self) -> Share {
-        Share((100.0 - self.percentile.map_or(99.0, |percentile| percentile.0)) / 100.0)
+        // Unrounded, 99.9 would allow a hair less than 0.001.
+        Share(((100.0 - self.percentile.map_or(99.0, |percentile| percentile.0)) * 1e12).round() / 1e14)
+    }
+
+    /// Takes the limit of a `promise` about the same thing, where this has none of its own.
+    pub fn adopt_limit_of(&mut self, promise: &Self) {
+        let is_same_thing =
+            self.kind == promise.kind && self.percentile.is_none_or(|own| Some(own) == promise.percentile);
+        let limited = Self { percentile: promise.percentile, limit: promise.limit, ..*self };
+        if is_same_thing && self.limit.is_none() && limited.validate().is_ok() {
+            *self = limited;
+        }
     }
 
     /// The worst state that the colour, the value and the violation rate give; `None` if unmeasured.

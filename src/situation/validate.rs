@@ -87,6 +87,7 @@ mod tests {
             ("kind: latency, value: 200ms, limit: 250ms", Some(Yellow)),
             ("kind: latency, value: 0.25s, limit: 250ms", Some(Red)),
             ("kind: latency, percentile: 99, violation_rate: 0.02", Some(Red)),
+            ("kind: latency, percentile: 99.9, violation_rate: 0.001", Some(Green)),
             ("kind: bandwidth, value: 10MB/s, limit: 100Mbit/s", Some(Red)),
             ("kind: bandwidth, value: 1Gbps, limit: 100Mbit/s", Some(Green)),
             ("kind: data-availability, value: 99.99%, limit: 99.9%", Some(Green)),

@@ -91,6 +91,11 @@ impl Taxonomies {
         Ok(Self(providers.into()))
     }
 
+    /// The JSON Schema of a taxonomy file.
+    pub fn file_schema() -> schemars::Schema {
+        schemars::schema_for!(Tree)
+    }
+
     /// Places a node, unless nothing is known of it.
     pub fn node(&self, node: &Node) -> Option<Place> {
         self.place(Layer::Nodes, node.type_name.as_deref(), node.resources)

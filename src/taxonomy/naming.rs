@@ -6,8 +6,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use crate::input::field;
 use crate::situation::Resources;
 use crate::units::{Bytes, Millicores};
 
@@ -15,10 +17,18 @@ use crate::units::{Bytes, Millicores};
 const MAX_NAME_BYTES: usize = 64;
 const MAX_STARS: usize = 3;
 
+/// Every word is tried wherever a size may start.
+const MAX_SIZE_WORDS: usize = 2000;
+
 /// The words for sizes, and the resources that each stands for.
-#[derive(Debug, Default, Deserialize)]
-#[serde(try_from = "BTreeMap<String, Resources>")]
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(try_from = "SizeTable")]
+#[schemars(with = "SizeTable")]
 pub struct Sizes(Vec<SizeWord>);
+
+/// Resources by size word. `{n}` in a word is a number that multiplies them.
+#[derive(Deserialize, JsonSchema)]
+struct SizeTable(#[serde(deserialize_with = "field::named")] BTreeMap<String, Resources>);
 
 #[derive(Debug)]
 struct SizeWord {
@@ -28,10 +38,13 @@ struct SizeWord {
     resources: Resources,
 }
 
-impl TryFrom<BTreeMap<String, Resources>> for Sizes {
+impl TryFrom<SizeTable> for Sizes {
     type Error = String;
 
-    fn try_from(words: BTreeMap<String, Resources>) -> Result<Self, String> {
+    fn try_from(SizeTable(words): SizeTable) -> Result<Self, String> {
+        if words.len() > MAX_SIZE_WORDS {
+            return Err(format!("more than the limit of {MAX_SIZE_WORDS} sizes"));
+        }
         let read = |(word, resources): (String, Resources)| {
             if super::place::known(resources) == (None, None) {
                 return Err(format!("the size `{word}` needs a `cpu` or a `memory` above zero"));
@@ -73,9 +86,10 @@ impl SizeWord {
     }
 }
 
-/// A pattern for the names of one branch.
-#[derive(Debug, Deserialize)]
+/// A pattern for names: `*` is any text, `#` a digit and `{size}` a size word.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(try_from = "String")]
+#[schemars(with = "String")]
 pub struct Pattern(Vec<Token>);
 
 #[derive(Debug, Clone, Copy, PartialEq)]

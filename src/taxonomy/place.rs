@@ -1,12 +1,13 @@
 //! Where a type stands: a rung on the ladder of sizes, and a path in the tree of kinds.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::situation::Resources;
 use crate::units::{Bytes, Millicores, round_for_display};
 
 /// What a taxonomy places.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
 pub enum Layer {
     Nodes,
@@ -14,7 +15,7 @@ pub enum Layer {
 }
 
 /// What a type is built for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::Display)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, JsonSchema, strum::Display)]
 #[serde(rename_all = "kebab-case")]
 #[strum(serialize_all = "kebab-case")]
 pub enum Specialization {

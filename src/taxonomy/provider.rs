@@ -1,48 +1,57 @@
 //! One provider's taxonomy, as its file describes it.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::naming::{NamedSize, Pattern, Sizes};
 use super::place::{Layer, Specialization, known};
-use crate::input::{Invalid, Validate};
+use crate::input::{Invalid, Validate, field};
 use crate::situation::Resources;
 use crate::units::Amount;
 
 /// The part of a node that is left for pods, after the system and the kubelet.
 const ALLOCATABLE: f64 = 0.85;
 
-#[derive(Debug, Deserialize)]
+/// Naming rules for the types of one provider.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Tree {
     pub places: Layer,
     #[serde(default)]
     sizes: Sizes,
     /// The sizes that may be advised, smallest first.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "field::list")]
     offered: Vec<String>,
-    #[serde(rename = "tree")]
+    /// The first branch that matches a name places it.
+    #[serde(rename = "tree", deserialize_with = "field::list")]
     branches: Vec<Branch>,
 }
 
-#[derive(Debug, Deserialize)]
+/// The types that are built for one purpose.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Branch {
     specialization: Specialization,
+    /// The memory of a size that gives only CPU.
     gib_per_cpu: Option<Amount>,
+    #[serde(deserialize_with = "field::list")]
     names: Vec<Pattern>,
     /// In place of the tree's sizes.
     sizes: Option<Sizes>,
+    /// In place of those that the tree offers.
+    offered: Option<Vec<String>>,
 }
 
 /// A name that a branch knows.
 #[derive(Debug)]
-pub struct Reading {
+pub struct Reading<'t> {
     pub specialization: Specialization,
     pub size: NamedSize,
     gib_per_cpu: f64,
+    offered: &'t [String],
 }
 
-impl Reading {
+impl Reading<'_> {
     fn has_room_for(&self, need: Resources) -> bool {
         let (cores, gib) = known(self.size.resources);
         let (needed_cores, needed_gib) = known(need);
@@ -55,22 +64,23 @@ impl Reading {
 
 impl Tree {
     /// Reads a lower-case name by the first pattern that it matches.
-    pub fn read(&self, name: &str) -> Option<Reading> {
+    pub fn read(&self, name: &str) -> Option<Reading<'_>> {
         self.branches.iter().find_map(|branch| {
             let sizes = branch.sizes.as_ref().unwrap_or(&self.sizes);
             Some(Reading {
                 size: branch.names.iter().find_map(|pattern| pattern.read(name, sizes))?,
                 specialization: branch.specialization,
                 gib_per_cpu: branch.gib_per_cpu.map_or(self.places.gib_per_cpu(), |gib| gib.0),
+                offered: branch.offered.as_ref().unwrap_or(&self.offered),
             })
         })
     }
 
     /// `name` if that type has room for `need`, or else the smallest offered size of its family that has.
     pub fn with_room_for(&self, need: Resources, name: &str) -> Option<String> {
-        let span = self.read(&name.to_ascii_lowercase())?.size.span;
+        let Reading { size: NamedSize { span, .. }, offered, .. } = self.read(&name.to_ascii_lowercase())?;
         let (before, after) = (name.get(..span.start)?, name.get(span.end..)?);
-        let resized = self.offered.iter().map(|size| format!("{before}{size}{after}"));
+        let resized = offered.iter().map(|size| format!("{before}{size}{after}"));
         std::iter::once(name.to_owned())
             .chain(resized)
             .find(|name| self.read(&name.to_ascii_lowercase()).is_some_and(|reading| reading.has_room_for(need)))
@@ -79,9 +89,14 @@ impl Tree {
 
 impl Validate for Tree {
     fn validate(&self) -> Result<(), Invalid> {
-        match self.offered.iter().find(|size| self.sizes.of(size).is_none()) {
+        let check = |offered: &[String], sizes: &Sizes| match offered.iter().find(|size| sizes.of(size).is_none()) {
             Some(size) => Err(Invalid::new("offered", format!("`{size}` is not one of the `sizes`"))),
             None => Ok(()),
-        }
+        };
+        check(&self.offered, &self.sizes)?;
+        self.branches.iter().enumerate().try_for_each(|(index, Branch { offered, sizes, .. })| {
+            check(offered.as_deref().unwrap_or_default(), sizes.as_ref().unwrap_or(&self.sizes))
+                .map_err(|invalid| invalid.within(format_args!("tree[{index}]")))
+        })
     }
 }

@@ -36,6 +36,8 @@ fn nodes_are_placed_by_their_names() {
         ("C7gn.12xlarge", "48-core compute ec2 c7gn.*"),
         ("r7i.metal-48xl", "192-core memory ec2 r7i.*"),
         ("inf2.8xlarge", "32-core accelerated ec2 inf2.*"),
+        ("m2.xlarge", "2-core memory ec2 m2.*"),
+        ("c1.medium", "2-core compute ec2 c1.*"),
         ("im4gn.large", "2-core storage ec2 im4gn.*"),
         ("q12z.96xlarge", "384-core general ec2 q12z.*"),
         ("e2-micro", "0.25-core burstable gce e2-*"),
@@ -79,6 +81,11 @@ fn the_advised_node_is_of_the_same_family_and_has_room() {
     assert_eq!(advised(4.0, 1.0, "m5.xlarge").unwrap(), "m5.2xlarge");
     assert_eq!(advised(1.0, 20.0, "c5.large").unwrap(), "c5.4xlarge");
     assert_eq!(advised(6.0, 8.0, "Standard_D2s_v5").unwrap(), "Standard_D8s_v5");
+    assert_eq!(advised(1.0, 1.0, "t3.small").unwrap(), "t3.large");
+    // No such types are sold.
+    assert_eq!(advised(12.0, 1.0, "t3.small"), None);
+    assert_eq!(advised(1.5, 1.0, "e2-small"), None);
+    assert_eq!(advised(12.0, 1.0, "p3.2xlarge"), None);
     assert_eq!(advised(900.0, 1.0, "n2-standard-4"), None);
     assert_eq!(advised(1.0, 1.0, "rack-7"), None);
 }

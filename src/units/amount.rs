@@ -262,7 +262,12 @@ impl Notation for Bytes {
     fn from_text(text: &str) -> Result<Self, UnitError> {
         let (number, unit) = split_unit(text)?;
         let bytes = apply_prefix(number, unit.strip_suffix('B').unwrap_or(unit));
-        in_range(bytes.ok_or_else(|| unknown_unit(text, unit, "512Mi or 2G"))?).map(Self)
+        let bytes = in_range(bytes.ok_or_else(|| unknown_unit(text, unit, "512Mi or 2G"))?)?;
+        // Kubernetes does print large sizes in thousandths, but a small one is Docker's way to write mebibytes.
+        if unit.starts_with('m') && bytes < 1024.0 {
+            return Err(UnitError(format!("{text:?} is in thousandths of a byte; write {number}Mi or {number}M")));
+        }
+        Ok(Self(bytes))
     }
 
     fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
@@ -379,6 +384,8 @@ mod tests {
         assert!(cause("250".parse::<Seconds>().unwrap_err()).contains("has no unit"));
         assert!(cause("5 parsecs".parse::<Seconds>().unwrap_err()).contains("unknown unit \"parsecs\""));
         assert!(cause("500Mi".parse::<Millicores>().unwrap_err()).contains("unknown unit"));
+        assert!(cause("512m".parse::<Bytes>().unwrap_err()).contains("write 512Mi"));
+        assert!(cause("1,200".parse::<Amount>().unwrap_err()).contains("has a comma"));
         assert!(cause("NaN".parse::<Percent>().unwrap_err()).contains("not a number"));
         assert!(cause("-3".parse::<Amount>().unwrap_err()).contains("negative"));
         assert!(cause("1e400".parse::<Amount>().unwrap_err()).contains("not a measurement"));

@@ -29,6 +29,9 @@ pub(super) fn split_unit(text: &str) -> Result<(f64, &str), UnitError> {
     // A trailing `E` is the exa prefix, not an exponent.
     let (number, unit) = text.split_at(run.trim_end_matches(['e', 'E']).len());
     let number = number.parse().map_err(|_| UnitError(format!("{text:?} is not a number")))?;
+    if unit.starts_with(',') {
+        return Err(UnitError(format!("{text:?} has a comma; write a decimal point, and no mark between thousands")));
+    }
     Ok((in_range(number)?, unit.trim_start()))
 }
 

@@ -65,6 +65,33 @@ fn the_text_shows_the_present_beside_the_precedent() {
 }
 
 #[test]
+fn distant_strangers_are_left_out_of_the_text_unless_asked_for() {
+    let sandbox = with_examples();
+    let rows = |flags: &[&str]| sandbox.ok(&[&RETRIEVE, flags].concat()).matches("    osim ").count();
+    assert_eq!((rows(&[]), rows(&["--top", "5"])), (1, 5));
+    assert!(sandbox.ok(&RETRIEVE).contains("4 more distant; --top 5 lists all."));
+}
+
+#[test]
+fn a_snapshot_that_says_too_little_is_told_what_is_missing() {
+    let sandbox = Sandbox::new();
+    sandbox.write("snapshot.json", "{replicas: {current: 3}, services: [{slas: [{kind: latency, value: 3s}]}]}");
+    let text = sandbox.ok(&RETRIEVE);
+    assert!(text.contains("latency 3s with no `limit`") && text.contains("container.utilization.cpu"), "{text}");
+    assert!(!text.contains("osim"), "{text}");
+}
+
+#[test]
+fn utilization_that_looks_like_a_share_gets_a_note() {
+    let notes = |utilization: &str| {
+        let snapshot = format!("{{replicas: {{current: 3}}, container: {{utilization: {{{utilization}}}}}}}");
+        String::from_utf8(Sandbox::new().run(&["retrieve", "--situation", "-"], snapshot).stderr).unwrap()
+    };
+    assert!(notes("cpu: 0.92").contains("read as 0.92%; if you meant 92%"));
+    assert_eq!(notes("cpu: 0.92, memory: 40"), "");
+}
+
+#[test]
 fn top_changes_what_is_shown_and_not_the_advice() {
     let sandbox = with_examples();
     let many = advise(&sandbox, &["--top", "40"]);

@@ -6,28 +6,44 @@ mod present;
 use std::io::{self, Write};
 
 use anstyle::{AnsiColor, Style};
+use unicode_width::UnicodeWidthStr;
 
 use crate::advice::{Advice, Basis, Counts, Direction};
 use crate::similarity::Weights;
 use crate::situation::{Situation, SlaState, WorkloadId};
 use crate::text::{counted, printable};
+use crate::units::Percent;
 
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
+const INDENT: &str = "    ";
 
 /// More would take longer to read than they are worth; JSON has them all.
 const RULES_SHOWN: usize = 3;
 
-/// The whole page, for advice on `situation` whose precedents were found under `weights`.
-pub fn write(out: &mut impl Write, advice: &Advice, situation: &Situation, weights: &Weights) -> io::Result<()> {
+/// What a page of advice needs beside the advice.
+pub struct Page<'a> {
+    /// What the advice is about.
+    pub situation: &'a Situation,
+    /// Those under which its precedents were found.
+    pub weights: &'a Weights,
+    /// List every precedent, however little it says.
+    pub lists_all: bool,
+    /// The columns of the terminal, if there is one.
+    pub width: Option<usize>,
+}
+
+/// The whole page.
+pub fn write(out: &mut impl Write, advice: &Advice, page: &Page) -> io::Result<()> {
     writeln!(out, "{}\n{}", headline(advice), standing(advice))?;
-    let now = present::describe(situation);
+    let now = present::describe(page.situation);
     if !now.is_empty() {
         writeln!(out, "Now: {now}")?;
     }
     writeln!(out, "\n{BOLD}Why{BOLD:#}")?;
     for reason in &advice.reasons {
-        writeln!(out, "  - {} {DIM}[{}]{DIM:#}", printable(&reason.message), reason.code)?;
+        let text = format!("{} {DIM}[{}]{DIM:#}", printable(&reason.message), reason.code);
+        writeln!(out, "  - {}", page.wrapped(&text))?;
     }
     if let Some(inference) = &advice.fuzzy {
         writeln!(out, "\n{BOLD}Strongest fuzzy rules{BOLD:#}")?;
@@ -35,10 +51,27 @@ pub fn write(out: &mut impl Write, advice: &Advice, situation: &Situation, weigh
             writeln!(out, "  {:.2}  {fired} {DIM}[rule {}]{DIM:#}", fired.strength, fired.rule)?;
         }
     }
-    if advice.neighbours.is_empty() {
-        return Ok(());
+    precedents::write(out, advice, page)
+}
+
+impl Page<'_> {
+    /// `text` broken between words to fit the terminal, with each line starting at [`INDENT`].
+    fn wrapped(&self, text: &str) -> String {
+        let Some(room) = self.width.map(|width| width.saturating_sub(INDENT.len())) else { return text.to_owned() };
+        let mut lines: Vec<String> = Vec::new();
+        for word in text.split(' ') {
+            match lines.last_mut().filter(|line| width(line) + 1 + width(word) <= room) {
+                Some(line) => line.extend([" ", word]),
+                None => lines.push(word.to_owned()),
+            }
+        }
+        lines.join(&format!("\n{INDENT}"))
     }
-    precedents::write(out, &advice.neighbours, situation, weights)
+}
+
+/// The columns that `text` takes, without its colour codes.
+fn width(text: &str) -> usize {
+    anstream::adapter::strip_str(text).map(UnicodeWidthStr::width).sum()
 }
 
 /// One line with the time, the advice and the reason that decided.
@@ -95,6 +128,26 @@ fn coloured(state: SlaState) -> String {
     format!("{style}{state}{style:#}")
 }
 
+fn cpu_text(cpu: Percent) -> String {
+    format!("{:.0}% CPU", cpu.0)
+}
+
 fn name(workload: &WorkloadId) -> String {
     printable(&workload.to_string()).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_is_wrapped_by_its_visible_width() {
+        let (situation, weights) = (&Situation::default(), &Weights::default());
+        let page = Page { situation, weights, lists_all: false, width: Some(15) };
+        let red = coloured(SlaState::Red);
+        assert_eq!(
+            page.wrapped(&format!("it is {red} in 店店店店 now")),
+            format!("it is {red}\n    in 店店店店\n    now")
+        );
+    }
 }

@@ -4,13 +4,13 @@ use std::io::{self, Write};
 
 use jiff::tz::TimeZone;
 
-use super::{BOLD, DIM, coloured, name};
-use crate::advice::{Before, Neighbour};
+use super::{BOLD, DIM, INDENT, Page, coloured, cpu_text, name, width};
+use crate::advice::{Advice, Basis, Before, Neighbour, ReasonCode};
 use crate::case::{Action, Actor, Origin};
 use crate::similarity::{CLOSE, DISTANT, Likeness, Weights};
-use crate::situation::{Situation, WorkloadId};
+use crate::situation::WorkloadId;
 use crate::text::printable;
-use crate::units::{Amount, Percent};
+use crate::units::Amount;
 
 /// More would take longer to read than they are worth; JSON has every term.
 const ALIKE_SHOWN: usize = 3;
@@ -18,13 +18,31 @@ const UNLIKE_SHOWN: usize = 2;
 
 const HEADER: [&str; 4] = ["WHEN", "BEFORE", "ACTION", "AFTER"];
 
-pub fn write(
-    out: &mut impl Write,
-    neighbours: &[Neighbour],
-    situation: &Situation,
-    weights: &Weights,
-) -> io::Result<()> {
-    let zone = situation.zone().unwrap_or(TimeZone::UTC);
+pub fn write(out: &mut impl Write, advice: &Advice, page: &Page) -> io::Result<()> {
+    let is_own = |neighbour: &Neighbour| owner(neighbour) == page.situation.workload_id();
+    if advice.has(ReasonCode::NoData) && !page.lists_all {
+        // Without measurements every case is as near as every other.
+        return writeln!(out, "\nAdvice needs a fresh container.utilization.cpu or load.requests_per_second.");
+    }
+    let is_telling = |(rank, neighbour): &(usize, &Neighbour)| {
+        page.lists_all || *rank == 0 || is_own(neighbour) || !is_distant(neighbour, page)
+    };
+    let shown: Vec<_> = advice.neighbours.iter().enumerate().filter(is_telling).map(|(_, case)| case).collect();
+    if !shown.is_empty() {
+        table(out, &shown, page)?;
+    }
+    let found = advice.neighbours.len();
+    if shown.len() < found {
+        writeln!(out, "  {DIM}{} more distant; --top {found} lists all.{DIM:#}", found - shown.len())?;
+    }
+    if !advice.neighbours.iter().any(is_own) && (found > 0 || !page.lists_all && advice.basis == Basis::Fuzzy) {
+        writeln!(out, "\nNo case of this workload is near. `cbr learn` mines them from its history.")?;
+    }
+    Ok(())
+}
+
+fn table(out: &mut impl Write, neighbours: &[&Neighbour], page: &Page) -> io::Result<()> {
+    let zone = page.situation.zone().unwrap_or(TimeZone::UTC);
     let rows: Vec<_> = neighbours
         .iter()
         .map(|case| [when(case, &zone), before(case.before), action(case.action), after(case)])
@@ -37,18 +55,17 @@ pub fn write(
         padded.collect::<String>() + &row[3]
     };
     writeln!(out, "\n{BOLD}Closest precedents{BOLD:#}\n  {DIM}{}{DIM:#}", line(&header))?;
+    let mut likeness_above = String::new();
     for (neighbour, row) in neighbours.iter().zip(&rows) {
         writeln!(out, "  {}", line(row))?;
-        for note in [likeness(neighbour, situation, weights), identity(neighbour, situation, weights)] {
-            writeln!(out, "    {DIM}{note}{DIM:#}")?;
+        let likeness = likeness(neighbour, page);
+        if likeness != likeness_above {
+            writeln!(out, "{INDENT}{DIM}{}{DIM:#}", page.wrapped(&likeness))?;
         }
+        likeness_above = likeness;
+        writeln!(out, "{INDENT}{DIM}{}{DIM:#}", identity(neighbour, page))?;
     }
     Ok(())
-}
-
-/// The cells hold none of the user's text, so each character outside a colour code takes one column.
-fn width(cell: &str) -> usize {
-    anstream::adapter::strip_str(cell).map(|part| part.chars().count()).sum()
 }
 
 fn when(neighbour: &Neighbour, zone: &TimeZone) -> String {
@@ -80,33 +97,40 @@ fn after(Neighbour { outcome, action, .. }: &Neighbour) -> String {
     listed([verdict, measured.or_else(violations), each.map(|each| format!("{each} requests/s each"))])
 }
 
-fn cpu_text(cpu: Percent) -> String {
-    format!("{:.0}% CPU", cpu.0)
-}
-
 fn listed<const N: usize>(parts: [Option<String>; N]) -> String {
     let known: Vec<_> = parts.into_iter().flatten().collect();
     if known.is_empty() { "unknown".to_owned() } else { known.join(", ") }
 }
 
-fn likeness(neighbour: &Neighbour, situation: &Situation, weights: &Weights) -> String {
-    let Likeness { alike, unlike } = Likeness::of(&neighbour.terms, situation, weights);
+fn likeness(neighbour: &Neighbour, page: &Page) -> String {
+    let Likeness { alike, unlike } = Likeness::of(&neighbour.terms, page.situation, page.weights);
     let respects = [("alike", &alike, ALIKE_SHOWN), ("not alike", &unlike, UNLIKE_SHOWN)];
     let phrases = respects.into_iter().filter(|(_, respects, _)| !respects.is_empty());
     let phrases = phrases.map(|(lead, all, most)| format!("{lead} in {}", all[..most.min(all.len())].join(", ")));
     phrases.collect::<Vec<_>>().join("; ")
 }
 
-fn identity(neighbour: &Neighbour, situation: &Situation, weights: &Weights) -> String {
-    // The words for distances hold on the default scale only.
-    let nearness = match neighbour.osim {
-        _ if *weights != Weights::default() => "",
-        osim if osim <= CLOSE => " (close)",
-        osim if osim > DISTANT => " (distant)",
+/// The words for distances hold on the default scale only.
+fn scaled_osim(neighbour: &Neighbour, page: &Page) -> Option<f64> {
+    (*page.weights == Weights::default()).then_some(neighbour.osim)
+}
+
+fn is_distant(neighbour: &Neighbour, page: &Page) -> bool {
+    scaled_osim(neighbour, page).is_some_and(|osim| osim > DISTANT)
+}
+
+fn owner(neighbour: &Neighbour) -> WorkloadId {
+    WorkloadId { cluster: neighbour.cluster.clone(), name: neighbour.workload.clone() }
+}
+
+fn identity(neighbour: &Neighbour, page: &Page) -> String {
+    let nearness = match scaled_osim(neighbour, page) {
+        Some(..=CLOSE) => " (close)",
+        _ if is_distant(neighbour, page) => " (distant)",
         _ => "",
     };
-    let workload = WorkloadId { cluster: neighbour.cluster.clone(), name: neighbour.workload.clone() };
-    let is_strangers = workload != situation.workload_id() && neighbour.origin != Origin::Simulated;
-    let owner = if is_strangers { format!(", from {}", name(&workload)) } else { String::new() };
-    format!("osim {:.3}{nearness}{owner}, case {}", neighbour.osim, printable(&neighbour.id))
+    let workload = owner(neighbour);
+    let is_strangers = workload != page.situation.workload_id() && neighbour.origin != Origin::Simulated;
+    let source = if is_strangers { format!(", from {}", name(&workload)) } else { String::new() };
+    format!("osim {:.3}{nearness}{source}, case {}", neighbour.osim, printable(&neighbour.id))
 }

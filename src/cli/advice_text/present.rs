@@ -1,7 +1,11 @@
 //! One line on how the workload stands, so that the reader can check the advice against it.
 
+use super::cpu_text;
 use crate::situation::{Situation, Sla, SlaKind, SlaState};
-use crate::units::Amount;
+use crate::units::{Amount, Seconds};
+
+/// Metrics always lag a little.
+const NOTABLE_AGE: Seconds = Seconds(60.0);
 
 /// "p99 310ms against 250ms, 92% CPU, 410 requests/s (103 each)"; empty where nothing is measured.
 pub fn describe(situation: &Situation) -> String {
@@ -11,15 +15,17 @@ pub fn describe(situation: &Situation) -> String {
         0 | 1 => format!("{rate} requests/s"),
         _ => format!("{rate} requests/s ({} each)", Amount(rate.0 / f64::from(serving))),
     });
-    let worst = situation.slas().find(|sla| sla.state().is_some() && sla.state() == situation.sla_state());
+    let worst_state = situation.sla_state();
+    let worst = situation.slas().filter(|sla| sla.state() == worst_state).find_map(promise);
     let parts = [
-        worst.and_then(promise),
-        container.cpu_percent().map(|cpu| format!("{:.0}% CPU", cpu.0)),
+        worst,
+        container.cpu_percent().map(cpu_text).or(container.usage.cpu.map(|cpu| format!("{cpu} CPU each"))),
         container.throttled.filter(|share| share.0 > 0.0).map(|share| format!("{share} throttled")),
         rate,
         load.error_rate.filter(|share| share.0 > 0.0).map(|share| format!("{share} errors")),
         load.backlog.map(|backlog| format!("backlog {backlog}")),
         (serving != replicas.current).then(|| format!("{serving} of {} ready", replicas.current)),
+        situation.data_age.filter(|age| *age > NOTABLE_AGE).map(|age| format!("measured {age} ago")),
     ];
     parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
@@ -32,6 +38,7 @@ fn promise(sla: &Sla) -> Option<String> {
     match (sla.value.zip(sla.limit).filter(|_| by_value == sla.state()), sla.violation_rate, sla.state()) {
         (Some((value, limit)), ..) => Some(format!("{name} {value} against {limit}")),
         (None, Some(rate), _) => Some(format!("{rate} over the {name} limit")),
-        (None, None, state) => state.filter(|state| *state != SlaState::Green).map(|state| format!("{name} {state}")),
+        (None, None, Some(state)) => (state != SlaState::Green).then(|| format!("{name} {state}")),
+        (None, None, None) => sla.value.map(|value| format!("{name} {value} with no `limit` to judge it by")),
     }
 }

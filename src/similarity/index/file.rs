@@ -18,7 +18,7 @@ use super::tree::{Blocks, Link, Tree};
 use super::{IndexError, Stamp};
 
 /// Raise the last digit when the layout or the meaning of a feature changes. Byte order changes it too.
-const FORMAT: u64 = u64::from_be_bytes(*b"cbridx01");
+const FORMAT: u64 = u64::from_be_bytes(*b"cbridx02");
 
 #[derive(Debug, Clone, Copy, Pod, Zeroable)]
 #[repr(C, align(64))]
