@@ -1,0 +1,25 @@
+//! Timing by processor time, which other work on the machine hardly disturbs.
+
+/// Long enough for the scheduler's ticks not to matter.
+const LEAST_SECONDS: f64 = 1.0;
+
+fn thread_seconds() -> f64 {
+    let stats = std::fs::read_to_string("/proc/thread-self/schedstat").expect("this benchmark needs Linux");
+    stats.split(' ').next().unwrap().parse::<f64>().unwrap() / 1e9
+}
+
+/// The mean microseconds that `work` takes on one of `inputs`, after a pass to warm up.
+pub fn micros_each<T, R>(inputs: &[T], work: impl Fn(&T) -> R) -> f64 {
+    let pass = || {
+        for input in inputs {
+            std::hint::black_box(work(std::hint::black_box(input)));
+        }
+    };
+    pass();
+    let (start, mut done) = (thread_seconds(), 0);
+    while thread_seconds() - start < LEAST_SECONDS {
+        pass();
+        done += inputs.len();
+    }
+    (thread_seconds() - start) * 1e6 / done as f64
+}
