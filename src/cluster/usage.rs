@@ -71,7 +71,7 @@ fn average(replicas: &[Replica], name: &str) -> Result<(Container, Seconds), Str
         throttled: over(|_, reading| Some(reading.throttled?.0)).map(Share),
         type_name: None,
     };
-    Ok((container, Seconds(readings.iter().map(|(_, reading)| reading.age.0).fold(0.0, f64::max))))
+    Ok((container, Seconds(readings.iter().map(|(_, reading)| reading.age.0).fold(0.0, f64::max).round())))
 }
 
 /// CPU use as a share of the request, and more for a container that its limit holds back.

@@ -1,13 +1,34 @@
 //! The files in deploy/, on the real Docker engine, API server, kubelet and Prometheus.
 
+mod chart;
 mod keda;
 
+use std::path::Path;
 use std::process::Command;
 
 use serde_json::Value;
 
 use crate::lab::{http, output_of, wait_for};
 use crate::support::repo_file;
+
+/// An image from deploy/Dockerfile, around the binary under test. It is removed when dropped.
+struct Image(String);
+
+impl Image {
+    /// The Rust image that it is built from trusts `authority` beside this machine's roots.
+    fn build(authority: Option<&Path>) -> Self {
+        let image = Self(format!("cbr-lab/cbr:{:08x}", rand::random::<u32>()));
+        let mut script = Command::new(repo_file("lab/image.sh"));
+        output_of(script.args([&image.0, env!("CARGO_BIN_EXE_cbr")]).args(authority));
+        image
+    }
+}
+
+impl Drop for Image {
+    fn drop(&mut self) {
+        let _ = Command::new("docker").args(["rmi", "--force", &self.0]).output();
+    }
+}
 
 /// Waits until `url` gives JSON that `holds`.
 #[track_caller]

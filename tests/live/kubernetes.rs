@@ -1,8 +1,10 @@
 //! `snapshot`, `doctor` and `watch` beside a real Kubernetes control plane.
 
+mod cycle;
 mod faults;
 mod hpa;
 mod objects;
+mod pods;
 
 use serde_json::Value;
 

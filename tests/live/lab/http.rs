@@ -80,7 +80,7 @@ fn exchange(stream: impl Read + Write, handler: &impl Fn(&Request) -> (Answer, S
     let mut body = vec![0; length.unwrap_or(0)];
     stream.read_exact(&mut body)?;
     let ((status, body), more) = handler(&Request { method, target, headers: head[1..].to_vec(), body });
-    let kind = if body.starts_with('{') { "application/json" } else { "text/plain" };
+    let kind = if body.starts_with(['{', '[']) { "application/json" } else { "text/plain" };
     let headers = format!("{more}Content-Type: {kind}\r\nContent-Length: {}\r\nConnection: close", body.len());
     stream.get_mut().write_all(format!("HTTP/1.1 {status} Lab\r\n{headers}\r\n\r\n{body}").as_bytes())?;
     stream.get_mut().flush()

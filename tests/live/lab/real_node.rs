@@ -3,9 +3,11 @@
 use std::net::SocketAddr;
 use std::process::Command;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
-use super::{ControlPlane, Daemon, output_of};
+use super::http::Server;
+use super::simulated_node::{RUNNING, names};
+use super::{Api, ControlPlane, Daemon, output_of};
 use crate::support::repo_file;
 
 /// Its fields are dropped in this order, which frees the network last.
@@ -13,6 +15,7 @@ pub struct RealNode {
     script: Daemon,
     pub plane: ControlPlane,
     address: String,
+    targets: Server,
     network: Network,
 }
 
@@ -36,7 +39,7 @@ impl RealNode {
         plane
             .api
             .wait_for("/api/v1/nodes/node", |node| node["status"]["conditions"].to_string().contains("KubeletReady"));
-        Self { script, plane, address, network }
+        Self { targets: serve_targets(plane.api.clone()), script, plane, address, network }
     }
 
     /// `docker exec` of a shell command in the node's container.
@@ -47,20 +50,13 @@ impl RealNode {
         command
     }
 
-    /// A Prometheus configuration that scrapes the kubelet's cAdvisor and each running pod every second.
+    /// A Prometheus configuration that scrapes the kubelet's cAdvisor and each running pod every two seconds.
     pub fn scrape_config(&self) -> String {
         let kubelet = json!({"job_name": "kubelet", "metrics_path": "/metrics/cadvisor",
             "static_configs": [{"targets": [format!("{}:10255", self.address)]}]});
-        let meta = |name: &str| [format!("__meta_kubernetes_{name}")];
-        let pods = json!({"job_name": "pods",
-        "kubernetes_sd_configs": [{"role": "pod", "kubeconfig_file": self.plane.file("kubeconfig")}],
-        "relabel_configs": [
-            {"source_labels": meta("pod_phase"), "regex": "Running", "action": "keep"},
-            {"source_labels": meta("pod_ip"), "replacement": "$1:8080", "target_label": "__address__"},
-            {"source_labels": meta("namespace"), "target_label": "namespace"},
-            {"source_labels": meta("pod_name"), "target_label": "pod"},
-        ]});
-        json!({"global": {"scrape_interval": "1s"}, "scrape_configs": [kubelet, pods]}).to_string()
+        let discovery = json!({"url": format!("http://{}", self.targets.address), "refresh_interval": "1s"});
+        let pods = json!({"job_name": "pods", "http_sd_configs": [discovery]});
+        json!({"global": {"scrape_interval": "2s"}, "scrape_configs": [kubelet, pods]}).to_string()
     }
 
     /// Waits until the Deployment `name` has `count` ready pods, and gives their addresses.
@@ -71,9 +67,25 @@ impl RealNode {
 
     /// The addresses of the running pods that `selector` matches, ready or not.
     pub fn addresses(&self, selector: &str) -> Vec<SocketAddr> {
-        let pods =
-            self.plane.api.list(&format!("/api/v1/pods?labelSelector={selector}&fieldSelector=status.phase=Running"));
-        let living = pods.iter().filter(|pod| pod["metadata"]["deletionTimestamp"].is_null());
-        living.map(|pod| SocketAddr::new(pod["status"]["podIP"].as_str().unwrap().parse().unwrap(), 8080)).collect()
+        running(&self.plane.api, selector).iter().map(address_of).collect()
     }
+}
+
+fn running(api: &Api, selector: &str) -> Vec<Value> {
+    let mut pods = api.list(&format!("/api/v1/pods?labelSelector={selector}&{RUNNING}"));
+    pods.retain(|pod| pod["metadata"]["deletionTimestamp"].is_null() && pod["status"]["podIP"].is_string());
+    pods
+}
+
+fn address_of(pod: &Value) -> SocketAddr {
+    SocketAddr::new(pod["status"]["podIP"].as_str().unwrap().parse().unwrap(), 8080)
+}
+
+/// Lists the pods for Prometheus, whose Debian build cannot ask Kubernetes itself.
+fn serve_targets(api: Api) -> Server {
+    let target = |pod: &Value| {
+        let [namespace, name] = names(pod);
+        json!({"targets": [address_of(pod)], "labels": {"namespace": namespace, "pod": name}})
+    };
+    Server::plain(move |_| (200, running(&api, "app").iter().map(target).collect::<Value>().to_string()))
 }
