@@ -3,7 +3,7 @@
 use super::Tuning;
 use super::verdict::Verdict;
 use crate::advice::LoadUnit;
-use crate::situation::{Container, Situation, SlaState};
+use crate::situation::{Situation, SlaState};
 
 /// Until capacity is learnt, replicas are idle under this CPU percentage,
 pub const IDLE_CPU: f64 = 15.0;
@@ -66,7 +66,7 @@ impl Reading {
         let by_sla = Verdict::by_sla(situation).filter(|_| tuning.capacity);
         Self {
             requests: load.requests_per_second.map(|rate| rate.0),
-            cores: cores_each(container).map(|each| each * f64::from(serving)),
+            cores: container.cores_used().map(|each| each * f64::from(serving)),
             cpu,
             choked,
             error_rate: load.error_rate.map(|rate| rate.0),
@@ -102,11 +102,4 @@ impl Reading {
     pub fn is_broken(&self) -> bool {
         self.verdict.is_some_and(Verdict::is_broken)
     }
-}
-
-/// The cores that one replica uses. An unknown request counts as one core, which keeps ratios right.
-fn cores_each(container: &Container) -> Option<f64> {
-    let request = container.resources.cpu.filter(|request| request.0 > 0.0);
-    let by_share = container.utilization.cpu.map(|cpu| cpu.0 / 100.0 * request.map_or(1.0, |request| request.cores()));
-    container.usage.cpu.map(|usage| usage.cores()).or(by_share)
 }

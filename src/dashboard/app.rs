@@ -138,15 +138,19 @@ impl App {
         self.data.fleet.as_ref().is_some_and(|fleet| fleet.workloads.is_empty())
     }
 
+    /// Whether the view rests on the list of cases, as all do without a fleet.
+    pub fn is_about_cases(&self) -> bool {
+        self.view == View::Cases || self.has_no_fleet()
+    }
+
     pub fn search(&self) -> &str {
         if self.view == View::Cases { self.browser.filter.search.as_deref().unwrap_or("") } else { &self.roster.search }
     }
 
     pub fn wanted(&self) -> Wanted {
-        let has_list = self.view == View::Cases || self.has_no_fleet();
         let has_trends = self.view == View::Fleet && !self.roster.rows.is_empty();
         let queries = [
-            has_list.then(|| Query::Shelf(self.browser.listing())),
+            self.is_about_cases().then(|| Query::Shelf(self.browser.listing())),
             has_trends.then(|| Query::Trends(self.roster.near_cursor(self.height))),
             self.subject().filter(|_| self.view == View::WhatIf).map(|subject| Query::Trial(subject, self.knobs)),
         ];
@@ -173,8 +177,8 @@ impl App {
             (Action::Sideways(steps) | Action::Switch(steps), _) => self.switch(steps),
             (Action::Open, _) => self.open(),
             (Action::Back, _) => self.back(),
-            (Action::Search, view) => {
-                self.show(if view == View::Cases || self.has_no_fleet() { View::Cases } else { View::Fleet });
+            (Action::Search, _) => {
+                self.show(if self.is_about_cases() { View::Cases } else { View::Fleet });
                 self.overlay = Overlay::Search;
             }
             (Action::Type(text), _) => self.set_search(format!("{}{text}", self.search())),
@@ -196,7 +200,9 @@ impl App {
             (Action::Forget, View::Cases) => {
                 self.overlay = Overlay::Confirm(Arc::clone(self.browser.selected(self.data.shelf.as_ref())?));
             }
-            (Action::Zoom, View::Workload | View::Cases | View::WhatIf) => self.is_zoomed = !self.is_zoomed,
+            (Action::Zoom, View::Fleet | View::Workload | View::Cases | View::WhatIf) => {
+                self.is_zoomed = !self.is_zoomed
+            }
             (Action::Span, _) => self.span += 1,
             (Action::Pause, _) => self.is_paused = !self.is_paused,
             (Action::Sift(_) | Action::Reverse | Action::Forget | Action::Zoom, _) => {}
@@ -263,11 +269,14 @@ impl App {
     }
 
     fn back(&mut self) {
+        let is_list_in_view = self.view == View::Cases || self.has_no_fleet() && self.subject().is_none();
         match (std::mem::replace(&mut self.overlay, Overlay::None), self.view) {
             (Overlay::Help | Overlay::Confirm(_), _) => {}
+            (Overlay::None, _) if self.is_zoomed => self.is_zoomed = false,
+            (Overlay::None, _) if is_list_in_view && self.browser.filter != Filter::default() => {
+                self.browser.set_filter(Filter::default());
+            }
             (Overlay::Search, _) | (_, View::Fleet) => self.set_search(String::new()),
-            _ if self.is_zoomed => self.is_zoomed = false,
-            (_, View::Cases) if self.browser.filter != Filter::default() => self.browser.set_filter(Filter::default()),
             (_, view) if view != View::Cases && self.opened.is_some() => self.show(View::Cases),
             _ => self.show(View::Fleet),
         }

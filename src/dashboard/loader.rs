@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 use super::Herald;
 use super::snapshot::{Fleet, Knowledge, Series, Shelf, Study, Subject, Update};
 use super::trial::{Answer, Knobs, Trial};
+use crate::advice::LoadUnit;
 use crate::advisor::Memory;
 use crate::advisory::{Advisory, Forget, Result};
 use crate::similarity::{Precedent, Weights};
@@ -172,8 +173,9 @@ impl Loader {
     }
 
     fn publish(&mut self, read: impl FnOnce(&mut Advisory, &Knowledge) -> Result<Update>) {
-        self.is_busy = true;
-        self.herald.update(Update::Busy);
+        if !std::mem::replace(&mut self.is_busy, true) {
+            self.herald.update(Update::Busy);
+        }
         let read = read(&mut lock(&self.advisory), &self.knowledge);
         self.held_since.get_or_insert_with(Instant::now);
         if let Err(fault) = read.map(|update| self.herald.update(update)) {
@@ -220,7 +222,8 @@ fn answer(advisory: &mut Advisory, knowledge: &Knowledge, query: &Query) -> Resu
         Query::Trends(workloads) => {
             let trend = |workload: &WorkloadId| {
                 let log = advisory.log(workload, TREND_ENTRIES)?;
-                Ok((workload.clone(), log.iter().map(|entry| entry.load).collect()))
+                let unit = unit_of(&log);
+                Ok((workload.clone(), log.iter().map(|entry| entry.load(unit)).collect()))
             };
             Update::Trends(workloads.iter().map(trend).collect::<Result<_>>()?)
         }
@@ -272,13 +275,20 @@ fn study(advisory: &mut Advisory, weights: &Weights, subject: &Subject) -> Resul
     // An advisor that knows nothing turns to the controller.
     let inference =
         advice.fuzzy.clone().or_else(|| advisory.advisor().advise(&Memory::default(), &situation, &[]).fuzzy);
-    let load = load_series(&log, &memory);
-    Ok(Study { subject: subject.clone(), advice, log, load, memory: memory.summary(), precedents, inference })
+    let summary = memory.summary();
+    let unit = summary.unit.filter(|_| log.is_empty()).unwrap_or(unit_of(&log));
+    let load = load_series(&log, &memory, unit);
+    Ok(Study { subject: subject.clone(), advice, log, load, unit, memory: summary, precedents, inference })
 }
 
-fn load_series(log: &[LogEntry], memory: &Memory) -> Series {
+/// One unit for a whole log, so that a gap in the request rate is not filled with a few cores.
+fn unit_of(log: &[LogEntry]) -> LoadUnit {
+    if log.iter().any(|entry| entry.requests.is_some()) { LoadUnit::RequestsPerSecond } else { LoadUnit::Cores }
+}
+
+fn load_series(log: &[LogEntry], memory: &Memory, unit: LoadUnit) -> Series {
     match memory.last_seen().filter(|_| log.is_empty()) {
-        None => log.iter().map(|entry| (entry.time.as_second() as f64, entry.load)).collect(),
+        None => log.iter().map(|entry| (entry.time.as_second() as f64, entry.load(unit))).collect(),
         Some(last) => {
             let minutes = memory.recent_demand(LOG_ENTRIES);
             let first = last.as_second() - 60 * (minutes.len() as i64 - 1);

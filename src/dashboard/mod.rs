@@ -59,9 +59,10 @@ pub enum Error {
     Crashed(String),
 }
 
-/// A thread that is waited for as the dashboard closes.
+/// A thread whose failure closes the dashboard.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Worker {
+    Input,
     Loader,
     Feed,
 }
@@ -191,15 +192,16 @@ fn forward_signals(Herald(events): &Herald) -> io::Result<()> {
     Ok(())
 }
 
-fn forward_input(Herald(events): &Herald) {
-    let events = events.clone();
-    thread::spawn(move || {
+fn forward_input(herald: &Herald) {
+    let events = herald.0.clone();
+    herald.spawn(Worker::Input, move || {
         while let Ok(input) = crossterm::event::read() {
             if keys::matters(&input) && events.send(Event::Input(input)).is_err() {
-                return;
+                break;
             }
         }
         let _ = events.send(Event::Quit);
+        Ok(())
     });
 }
 

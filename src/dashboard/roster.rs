@@ -9,6 +9,9 @@ use crate::advice::{Advice, Counts, Direction, ReasonCode};
 use crate::situation::{SlaState, WorkloadId};
 use crate::store::Latest;
 
+/// The cursor moves this far before other sparklines are read.
+const STRIDE: usize = 16;
+
 #[derive(Debug, Default)]
 pub struct Roster {
     pub search: String,
@@ -72,8 +75,8 @@ impl Roster {
 
     /// The workloads that a window of `height` rows can show. They change only now and then as the cursor moves.
     pub fn near_cursor(&self, height: usize) -> Vec<WorkloadId> {
-        let screenful = self.cursor / height.max(1);
-        let near = self.rows.iter().skip(screenful.saturating_sub(1) * height).take(3 * height);
+        let mark = self.cursor - self.cursor % STRIDE;
+        let near = self.rows.iter().take(mark + STRIDE + height).skip(mark.saturating_sub(height));
         let mut workloads: Vec<_> = near.map(|latest| latest.advice.workload_id()).collect();
         workloads.sort_unstable();
         workloads

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use jiff::{SignedDuration, Timestamp};
 
 use super::trial::Trial;
-use crate::advice::Advice;
+use crate::advice::{Advice, LoadUnit};
 use crate::advisor::MemorySummary;
 use crate::case::Case;
 use crate::fuzzy::{Inference, Rules};
@@ -81,6 +81,7 @@ pub struct Study {
     pub log: Vec<LogEntry>,
     /// From the log, or without one from the history that was learnt.
     pub load: Series,
+    pub unit: LoadUnit,
     pub memory: MemorySummary,
     pub precedents: Vec<Precedent>,
     /// What the controller said, or would say if it were asked.
@@ -176,6 +177,10 @@ impl Snapshot {
     }
 
     pub fn absorb(&mut self, update: Update) {
+        // Each answer of the loader starts its wait afresh.
+        if !matches!(update, Update::Notice(_)) {
+            self.busy_since = self.busy_since.and(Some(self.wall_clock));
+        }
         match update {
             Update::Busy => self.busy_since = Some(self.wall_clock),
             Update::Idle(fault) => (self.busy_since, self.fault) = (None, fault),

@@ -10,7 +10,8 @@ use crate::units::{Seconds, Share};
 /// Load moves in steps of this many percent, up to the most.
 const LOAD_STEP: i32 = 10;
 const MOST_LOAD: u32 = 1000;
-const WEIGHT_STEP: f64 = 0.05;
+/// Weights move in hundredths up to this many, and in steps of five beyond.
+const FINE_WEIGHTS: i32 = 10;
 
 /// One thing that can be changed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -68,7 +69,9 @@ impl Knobs {
             }
             Knob::Weight(term) => {
                 let mut weights = self.weights.terms().named().map(|(_, weight)| weight);
-                weights[term] = ((weights[term] + f64::from(steps) * WEIGHT_STEP).max(0.0) * 1000.0).round() / 1000.0;
+                let hundredths = (weights[term] * 100.0).round() as i32;
+                let step = if hundredths.saturating_add(steps) <= FINE_WEIGHTS { 1 } else { 5 };
+                weights[term] = f64::from(hundredths.saturating_add(steps * step).max(0)) / 100.0;
                 self.weights = self.weights.with_terms(weights.into());
             }
         }

@@ -137,6 +137,12 @@ impl Container {
             Some(Percent(100.0 * self.usage.cpu?.0 / request.0))
         })
     }
+
+    /// The cores that one replica uses. An unknown request counts as one core, which keeps ratios right.
+    pub fn cores_used(&self) -> Option<f64> {
+        let request = self.resources.cpu.filter(|request| request.0 > 0.0).map_or(1.0, Millicores::cores);
+        self.usage.cpu.map(Millicores::cores).or(self.utilization.cpu.map(|cpu| cpu.0 / 100.0 * request))
+    }
 }
 
 /// Amounts of CPU, memory and storage.

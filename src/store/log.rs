@@ -7,7 +7,7 @@ use super::Store;
 use super::codec::{choice, record};
 use super::error::Result;
 use super::key::Kind;
-use crate::advice::{Advice, Basis, ReasonCode};
+use crate::advice::{Advice, Basis, LoadUnit, ReasonCode};
 use crate::situation::{Situation, SlaKind, SlaState, WorkloadId};
 use crate::units::{Measure, Seconds};
 
@@ -19,13 +19,17 @@ pub const LOG_ENTRIES: usize = 1440;
 /// One chunk more than a full log, since the newest is only partly filled.
 const RING_CHUNKS: u64 = LOG_ENTRIES as u64 / CHUNK_ENTRIES + 1;
 
-/// One turn of the loop, in about 30 bytes.
+/// One turn of the loop, in about 40 bytes.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct LogEntry {
     /// The time of the situation.
     pub time: Timestamp,
-    /// Requests a second, or cores where the advisor counts load in those.
-    pub load: Option<f64>,
+    /// Requests a second.
+    pub requests: Option<f64>,
+    /// The CPU that all replicas used together.
+    pub cores: Option<f64>,
+    /// CPU in percent of the request.
+    pub cpu: Option<f64>,
     /// The value of the latency SLA.
     pub latency: Option<Seconds>,
     /// Its limit.
@@ -46,7 +50,21 @@ pub struct LogEntry {
     pub reasons: Vec<ReasonCode>,
 }
 
-record!(LogEntry { time, load, latency, limit, sla, current, autoscaler, advised, basis, confidence, reasons });
+record!(LogEntry {
+    time,
+    requests,
+    cores,
+    cpu,
+    latency,
+    limit,
+    sla,
+    current,
+    autoscaler,
+    advised,
+    basis,
+    confidence,
+    reasons
+});
 choice!(Basis { Cases, Fuzzy, None });
 choice!(ReasonCode {
     Precedent,
@@ -72,14 +90,24 @@ choice!(ReasonCode {
 });
 
 impl LogEntry {
+    /// The load in `unit`.
+    pub fn load(&self, unit: LoadUnit) -> Option<f64> {
+        match unit {
+            LoadUnit::RequestsPerSecond => self.requests,
+            LoadUnit::Cores => self.cores,
+        }
+    }
+
     /// The entry for `advice`. Its figures are rounded to what a chart can show, which stores shorter.
     pub fn of(situation: &Situation, advice: &Advice) -> Self {
         let round = |number: f64, scale: f64| (number * scale).round() / scale;
         let latency = situation.slas().find(|sla| sla.kind == SlaKind::Latency);
-        let load = situation.load.requests_per_second.map(|rate| rate.0).or(advice.plan.map(|plan| plan.load));
+        let Situation { load, container, replicas, .. } = situation;
         Self {
             time: situation.time.unwrap_or_default(),
-            load: load.map(|load| round(load, 100.0)),
+            requests: load.requests_per_second.map(|rate| round(rate.0, 100.0)),
+            cores: container.cores_used().map(|each| round(each * f64::from(replicas.serving()), 1000.0)),
+            cpu: container.cpu_percent().map(|cpu| cpu.0.round()),
             latency: latency.and_then(|sla| sla.value).map(|value| Seconds(round(value.value, 100_000.0))),
             limit: latency.and_then(|sla| sla.limit).and_then(Measure::seconds),
             sla: advice.sla,

@@ -125,6 +125,13 @@ fn odd_names_resizing_and_the_wheel_break_nothing() {
 }
 
 #[test]
+fn a_workload_with_nothing_but_cpu_has_its_charts() {
+    let sandbox = Sandbox::new();
+    watch_once(&sandbox, situation("shop/api", 1) + &situation("shop/api", 0));
+    open(&sandbox, &[]).shows("▇▇").press("2").shows("2.4 cores").shows("CPU (no latency)").shows(" 60% ");
+}
+
+#[test]
 fn no_color_leaves_only_the_terminals_own_colours() {
     let sandbox = Sandbox::new();
     import_example(&sandbox);

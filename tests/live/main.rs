@@ -1,6 +1,7 @@
 //! Tests against real servers. `.ci/run` installs them; a missing server fails the test.
 
 mod apply;
+mod dashboard;
 mod deploy;
 mod hpa_patch;
 mod kubernetes;
@@ -14,3 +15,5 @@ mod store_support;
 #[path = "../cli/support.rs"]
 mod support;
 mod swarm;
+#[path = "../cli/terminal.rs"]
+mod terminal;

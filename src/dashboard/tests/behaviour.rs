@@ -5,10 +5,10 @@ use std::sync::Arc;
 use crossterm::event::Event;
 use proptest::prelude::*;
 
-use super::fixture::World;
+use super::fixture::{NOW, World};
 use super::{after, frame, press};
 use crate::dashboard::app::{App, Effect, View};
-use crate::dashboard::keys;
+use crate::dashboard::keys::{self, Action};
 use crate::dashboard::trial::{Knob, Knobs};
 use crate::situation::SlaState;
 use crate::units::Percent;
@@ -35,6 +35,14 @@ fn the_cursor_stays_on_its_workload_as_the_order_changes() {
     Arc::make_mut(&mut world.fleet[0]).advice.sla = Some(SlaState::Red);
     world.reload(&mut app);
     assert_eq!((app.view, app.roster.cursor, subject(&app).as_str()), (View::Workload, 2, "shop/search"));
+}
+
+#[test]
+fn the_next_workload_is_explained_without_waiting_for_the_store() {
+    let mut app = after(&World::new(""), "2");
+    app.act(Action::Sideways(1));
+    app.tick(NOW, 24);
+    assert_eq!(app.study().unwrap().advice.workload, "shop/search");
 }
 
 #[test]

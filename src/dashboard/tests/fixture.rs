@@ -6,6 +6,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::advice::{Direction, LoadUnit};
 use crate::case::Case;
 use crate::dashboard::app::App;
 use crate::dashboard::loader::Query;
@@ -55,7 +56,7 @@ fn latest(text: &str, name: &str, age: i64, [current, hpa, advised]: [u32; 3], l
     let situation: crate::situation::Situation = parse(situation(text, name, age, current, load, "m5.xlarge"));
     let advice = parse(json!({
         "workload": situation.workload, "time": situation.time, "sla": situation.sla_state(),
-        "action": crate::advice::Direction::between(current, advised),
+        "action": Direction::between(current, advised),
         "replicas": {"current": current, "recommended": advised, "unguarded": advised + 1},
         "basis": "cases", "confidence": 0.82, "neighbours": [],
         "autoscaler": (hpa > 0).then(|| json!({"kind": "HorizontalPodAutoscaler", "name": name, "desired": hpa})),
@@ -164,7 +165,8 @@ impl World {
                 Subject::Case(_) => latest(&self.text, "", 0, [3, 0, 4], 300.0).advice,
             },
             subject,
-            load: log.iter().map(|entry| (entry.time.as_second() as f64, entry.load)).collect(),
+            load: log.iter().map(|entry| (entry.time.as_second() as f64, entry.requests)).collect(),
+            unit: LoadUnit::RequestsPerSecond,
             log,
             memory: parse(json!({
                 "unit": "requests-per-second", "capacity": 95, "minutes": 900,

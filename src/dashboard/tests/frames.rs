@@ -1,5 +1,7 @@
 //! What each view looks like, and that no window or text breaks it.
 
+use std::sync::Arc;
+
 use jiff::SignedDuration;
 use ratatui::style::Color;
 use strum::VariantArray;
@@ -44,6 +46,8 @@ fn every_view_of_an_empty_store_says_what_to_do_next() {
 fn a_store_that_was_never_watched_is_explained_by_its_cases() {
     let world = World { fleet: Vec::new(), ..World::new("") };
     assert!(frame(&world.app(), 80, 24).contains("browse 600 cases"));
+    assert!(frame(&after(&world, "/none\n2"), 80, 24).contains("Nothing matches"));
+    assert!(frame(&after(&world, "/none\n2\x1b"), 80, 24).contains("Advice log"));
     let shown = frame(&after(&world, "4"), 80, 24);
     assert!(shown.contains("case, 2026-11-20 18:05") && shown.contains("osim 0.041"), "{shown}");
 }
@@ -70,6 +74,25 @@ fn a_failure_is_shown_beside_the_last_data() {
     app.absorb(Update::Idle(Some("the disk is gone".to_owned())));
     let shown = frame(&app, 80, 24);
     assert!(shown.contains("✖ the disk is gone") && shown.contains("shop/checkout"), "{shown}");
+}
+
+#[test]
+fn a_long_reason_does_not_hide_the_guard() {
+    let mut world = World::new("");
+    Arc::make_mut(&mut world.fleet[3]).advice.reasons[0].message = "word ".repeat(120) + "end.";
+    for keys in ["1", "2"] {
+        let shown = frame(&after(&world, keys), 80, 24);
+        assert!(shown.contains('…') && shown.contains("guard at-max") && !shown.contains("end."), "{shown}");
+    }
+    assert!(frame(&after(&world, "z"), 80, 24).contains("end."));
+}
+
+#[test]
+fn the_charts_mark_the_moment_that_is_chosen_in_the_log() {
+    let app = after(&World::new(""), "2jjj");
+    let time = app.study().unwrap().changes()[3].time.strftime(" %R ").to_string();
+    let shown = frame(&app, 80, 24);
+    assert_eq!(shown.matches(&time).count(), 3, "{shown}");
 }
 
 #[test]

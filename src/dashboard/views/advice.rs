@@ -7,7 +7,7 @@ use ratatui::text::{Line, Span};
 use crate::advice::{Advice, Basis, Counts, Direction, ReasonCode};
 use crate::dashboard::snapshot::{Snapshot, Study, Subject};
 use crate::dashboard::theme::{self, ACCENT, BAD, FAINT, STRONG, WARNING};
-use crate::dashboard::widgets::{fit, hanging, panel, write, write_lines};
+use crate::dashboard::widgets::{abridge, fit, hanging, panel, write, write_lines};
 use crate::dashboard::words;
 use crate::situation::Situation;
 
@@ -76,16 +76,16 @@ pub fn of_study(Study { subject, advice, .. }: &Study, area: Rect, buffer: &mut 
     reasons(&title, advice, subject.situation(), area, buffer);
 }
 
-/// The panel of reasons, the deciding one first.
+/// The panel of reasons, the deciding one first. A long one does not push a guard out of sight.
 pub fn reasons(title: &str, advice: &Advice, situation: &Situation, area: Rect, buffer: &mut Buffer) {
     let Counts { recommended, unguarded, .. } = advice.replicas;
     let remark = if unguarded == recommended { String::new() } else { format!("{unguarded} before the guards") };
     let inner = panel(buffer, area, title, Line::styled(remark, WARNING));
     let item = |lead: String, style, text: &str| hanging(Span::styled(lead, style), &words::safe(text), 2, inner.width);
-    let reasons = advice.reasons.iter().flat_map(|reason| {
+    let reasons = advice.reasons.iter().map(|reason| {
         let kind = if is_guard(reason.code) { "guard " } else { "" };
         item(format!("{kind}{}: ", reason.code), code(reason.code).style.bold(), &reason.message)
     });
-    let gaps = situation.gaps.iter().flat_map(|gap| item("missing: ".to_owned(), BAD, gap));
-    write_lines(buffer, inner, reasons.chain(gaps).collect());
+    let gaps = situation.gaps.iter().map(|gap| item("missing: ".to_owned(), BAD, gap));
+    write_lines(buffer, inner, abridge(reasons.chain(gaps).collect(), inner));
 }

@@ -8,17 +8,17 @@ use ratatui::layout::Constraint::Fill;
 use ratatui::layout::{Layout, Rect};
 use ratatui::text::{Line, Span};
 
-use crate::advice::{Advice, LoadUnit};
+use crate::advice::Advice;
 use crate::advisor::{CurvePoint, MemorySummary};
 use crate::dashboard::app::App;
 use crate::dashboard::snapshot::{Series, Study};
-use crate::dashboard::theme::{ADVISED, BAD, FAINT, GOOD, LOAD, STRONG, WARNING};
+use crate::dashboard::theme::{ACCENT, ADVISED, BAD, FAINT, GOOD, KEY, LOAD, STRONG, WARNING};
 use crate::dashboard::trial::expect;
 use crate::dashboard::widgets::{Plot, Stroke, centre, panel, round_up};
 use crate::dashboard::words;
 use crate::situation::Situation;
 use crate::store::LogEntry;
-use crate::units::{Measure, Seconds, Share};
+use crate::units::{Measure, Percent, Seconds, Share};
 
 /// The axis ends at this multiple of the limit, so that one timeout does not flatten all else.
 const MOST_OVER_LIMIT: f64 = 2.0;
@@ -28,16 +28,18 @@ struct Window {
     seconds: Range<f64>,
     /// A value holds for this long. Beyond that, nothing was seen.
     hold: f64,
+    /// The moment that is chosen in the advice log.
+    marked: Option<Timestamp>,
 }
 
 impl Window {
-    fn of(app: &App, study: &Study) -> Self {
+    fn of(app: &App, study: &Study, marked: Option<Timestamp>) -> Self {
         let times = |at: Option<&(f64, _)>| at.map_or(0.0, |(time, _)| *time);
         let (first, last) = (times(study.load.first()), times(study.load.last()));
         let mut gaps: Vec<_> = study.load.array_windows().map(|[a, b]| b.0 - a.0).collect();
         gaps.sort_unstable_by(f64::total_cmp);
         let hold = 2.5 * gaps.get(gaps.len() / 2).map_or(1.0, |gap| gap.max(1.0));
-        Self { seconds: last - app.span().0.min(last - first).max(60.0)..last + 1e-3, hold }
+        Self { seconds: last - app.span().0.min(last - first).max(60.0)..last + 1e-3, hold, marked }
     }
 
     /// The highest value within `stretch`, or else the one that still holds.
@@ -57,6 +59,9 @@ impl Window {
     fn plot<'a>(&self, buffer: &'a mut Buffer, area: Rect, top: f64, label: impl Fn(f64) -> String) -> Plot<'a> {
         let Range { start, end } = self.seconds;
         let mut plot = Plot::new(buffer, area, start..end, top).with_scale(label);
+        if let Some(second) = self.marked.map(|time| time.as_second() as f64).filter(|at| self.seconds.contains(at)) {
+            plot.rule(second, &words::time(self.marked, "%R"), KEY);
+        }
         let least = (end - start) * 8.0 / f64::from(plot.width().max(1));
         let steps = [1, 2, 5, 10, 15, 30, 60, 120, 180, 360, 720].map(|minutes| f64::from(minutes * 60));
         let step = steps.into_iter().find(|step| *step >= least).unwrap_or(86_400.0);
@@ -69,13 +74,15 @@ impl Window {
 }
 
 /// Draws all four, in two rows where the area is tall enough.
-pub fn draw(app: &App, study: &Study, area: Rect, buffer: &mut Buffer) {
+pub fn draw(app: &App, study: &Study, marked: Option<Timestamp>, area: Rect, buffer: &mut Buffer) {
     let halves = Layout::horizontal([Fill(1); 2]);
     let rows = if area.height >= 12 || area.width < 120 { Layout::vertical([Fill(1); 2]) } else { halves.clone() };
     let [[first, second], [third, fourth]] = area.layout::<2>(&rows).map(|half| half.layout(&halves));
-    let window = Window::of(app, study);
+    let window = Window::of(app, study, marked);
     load(study, &window, first, buffer);
-    latency(study, &window, second, buffer);
+    // CPU stands in for a latency that was never measured, as it does for the advisor.
+    let is_proxied = study.log.iter().all(|entry| entry.latency.is_none()) && !study.log.is_empty();
+    (if is_proxied { cpu } else { latency })(study, &window, second, buffer);
     replicas(study, &window, third, buffer);
     capacity(&study.memory, study.subject.situation(), &study.advice, fourth, buffer);
 }
@@ -97,7 +104,7 @@ fn latency_top(peak: f64, limit: Option<Seconds>) -> f64 {
 }
 
 fn load(study: &Study, window: &Window, area: Rect, buffer: &mut Buffer) {
-    let unit = study.memory.unit.unwrap_or(LoadUnit::RequestsPerSecond);
+    let unit = study.unit;
     let now = study.load.last().and_then(|(_, load)| *load).map(|load| format!("{} {unit}", words::number(load)));
     let inner = panel(buffer, area, "Load", now.unwrap_or_default());
     let Some(peak) = window.peak(&study.load) else { return say(buffer, inner, "not measured") };
@@ -116,6 +123,15 @@ fn latency(study: &Study, window: &Window, area: Rect, buffer: &mut Buffer) {
     };
     let mut plot = window.plot(buffer, inner, latency_top(peak, limit), |value| Seconds(value).to_string());
     against_limit(&mut plot, limit.map(|limit| limit.0), |stretch| window.value(&series, stretch));
+}
+
+fn cpu(study: &Study, window: &Window, area: Rect, buffer: &mut Buffer) {
+    let (series, label) = (logged(study, |entry| entry.cpu), |cpu| words::percent(Some(Percent(cpu))));
+    let now = study.log.last().and_then(|entry| entry.cpu).map(label);
+    let inner = panel(buffer, area, "CPU (no latency)", now.unwrap_or_default());
+    let Some(peak) = window.peak(&series) else { return say(buffer, inner, "not measured") };
+    let mut plot = window.plot(buffer, inner, round_up(peak.max(100.0)), label);
+    plot.curve(Stroke::Line, ACCENT, |stretch| window.value(&series, stretch));
 }
 
 /// A curve that turns red from the limit on.
@@ -150,7 +166,12 @@ pub fn capacity(memory: &MemorySummary, situation: &Situation, advice: &Advice, 
         Some(unit) => format!("Capacity: violations by {unit} on each replica"),
         None => "Capacity".to_owned(),
     };
-    let inner = panel(buffer, area, &title, Line::styled(carried.unwrap_or_default(), WARNING));
+    let inner = panel(
+        buffer,
+        area,
+        &title,
+        carried.map_or(Line::styled("still learning", FAINT), |text| Line::styled(text, WARNING)),
+    );
     let [first, .., last] = memory.curve[..] else { return say(buffer, inner, "not learnt yet") };
     let height = |(latency, violations): (Option<Seconds>, Share)| {
         if has_latency { Some(latency?.0) } else { Some(violations.0) }
@@ -176,6 +197,6 @@ pub fn capacity(memory: &MemorySummary, situation: &Situation, advice: &Advice, 
     }
     let latency = words::latency_sla(situation).and_then(|sla| sla.value).filter(|_| has_latency);
     if let Some((load, latency)) = load.zip(latency) {
-        plot.point(load, latency.value, "now", STRONG);
+        plot.point(load, latency.value, "here", STRONG);
     }
 }

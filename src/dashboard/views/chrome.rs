@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use strum::VariantArray;
 
 use crate::dashboard::app::{App, Overlay, View};
-use crate::dashboard::snapshot::{Mode, Snapshot};
+use crate::dashboard::snapshot::{Mode, Snapshot, Subject};
 use crate::dashboard::theme::{ADVISED, BAD, CURSOR, FAINT, GOOD, KEY, PLAIN, STRONG, WARNING};
 use crate::dashboard::widgets::write;
 use crate::dashboard::words;
@@ -61,7 +61,9 @@ pub fn alert(data: &Snapshot) -> Option<Line<'static>> {
 
 fn keys(view: View) -> &'static [(&'static str, &'static str)] {
     match view {
-        View::Fleet => &[("↑↓", "select"), ("enter", "open"), ("/", "search"), ("c", "cases"), ("space", "pause")],
+        View::Fleet => {
+            &[("↑↓", "select"), ("enter", "open"), ("/", "search"), ("c", "cases"), ("z", "zoom"), ("space", "pause")]
+        }
         View::Workload => &[("←→", "workload"), ("↑↓", "log"), ("t", "span"), ("z", "zoom"), ("enter", "why")],
         View::Cases => &[
             ("enter", "why"),
@@ -92,7 +94,9 @@ pub fn footer(app: &App, area: Rect, buffer: &mut Buffer) {
     let left = if is_searching {
         Line::from(vec![Span::styled(" / ", KEY), words::safe(app.search()).into(), Span::styled(" ", CURSOR)])
     } else {
-        let keys = keys(app.view);
+        let is_case = matches!(app.subject(), Some(Subject::Case(_)));
+        let named = |&(key, does)| (key, if is_case && does == "workload" { "case" } else { does });
+        let keys: Vec<_> = keys(app.view).iter().map(named).collect();
         let mut shorter = (0..=keys.len()).rev().map(|count| hints(&keys[..count]));
         shorter.find(|line| line.width() <= room.width.into()).unwrap_or_default()
     };

@@ -31,9 +31,8 @@ pub fn explain(app: &App, area: Rect, buffer: &mut Buffer) {
         [vec![Line::styled(title.to_owned(), STRONG), Line::default()], more].concat()
     };
     let stored = data.shelf.as_ref().filter(|shelf| app.browser.lists(shelf)).map(|shelf| shelf.total);
-    let is_loading =
-        data.fleet.is_none() || app.subject().is_some() || (is_cases || app.has_no_fleet()) && stored.is_none();
-    let is_filtered = if is_cases { app.browser.filter != Filter::default() } else { !app.has_no_fleet() };
+    let is_loading = data.fleet.is_none() || app.subject().is_some() || app.is_about_cases() && stored.is_none();
+    let is_filtered = !app.is_about_cases() || stored == Some(0) && app.browser.filter != Filter::default();
     let lines = match (&data.fault, data.mode) {
         (Some(fault), _) => say("The store cannot be read.", wrapped(fault)),
         _ if is_loading => vec![Line::styled("Reading…", FAINT)],
@@ -48,9 +47,7 @@ pub fn explain(app: &App, area: Rect, buffer: &mut Buffer) {
             say("No workloads yet.", [wrapped(news), wrapped("`cbr doctor` says what is missing.")].concat())
         }
         (_, Mode::Store) => match stored.unwrap_or(0) {
-            0 if app.browser.filter == Filter::default() => {
-                say("The store is empty. What next?", next_steps(&NEXT_STEPS))
-            }
+            0 => say("The store is empty. What next?", next_steps(&NEXT_STEPS)),
             cases => {
                 let browse = format!("browse {}", counted(cases, "case"));
                 say(

@@ -22,7 +22,11 @@ pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) {
     let rows = &app.roster.rows;
     // The panels below take what the list leaves, and a quarter at least.
     let spare = area.height.saturating_sub(rows.len().min(1000) as u16 + 3);
-    let below = if area.height < 16 { 0 } else { spare.max(area.height / 4 + 1) };
+    let below = match area.height {
+        height if app.is_zoomed => height * 2 / 3,
+        ..16 => 0,
+        height => spare.max(height / 4 + 1),
+    };
     let [list, below] = area.layout(&Layout::vertical([Fill(1), Length(below)]));
 
     let title = match app.roster.search.as_str() {
@@ -48,14 +52,15 @@ pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) {
     table.draw(buffer, rows.len(), Some(app.roster.cursor), |at| row(&app.data, &rows[at], table.widths[SPARKLINE]));
 
     let Some(selected) = app.roster.selected() else { return };
-    let text_height = if below.height >= 16 || below.height >= 12 && !is_wide(area) { 6 } else { below.height };
+    let is_stacked = !app.is_zoomed && below.height >= if is_wide(area) { 16 } else { 12 };
+    let text_height = if is_stacked { 6 } else { below.height };
     let [mut text, mut drawn] = below.layout(&Layout::vertical([Length(text_height), Fill(1)]));
-    if drawn.is_empty() && is_wide(area) {
+    if drawn.is_empty() && is_wide(area) && !app.is_zoomed {
         [text, drawn] = below.layout(&Layout::horizontal([Fill(1), Fill(2)]));
     }
     advice::reasons(&words::workload(&selected.situation), &selected.advice, &selected.situation, text, buffer);
     if let Some(study) = app.study().filter(|_| !drawn.is_empty()) {
-        charts::draw(app, study, drawn, buffer);
+        charts::draw(app, study, None, drawn, buffer);
     }
     if app.data.staleness(selected.advice.time).is_some() {
         buffer.set_style(below, FADED);

@@ -13,7 +13,7 @@ use ratatui::widgets::{Block, BorderType, Padding, Widget};
 pub use self::meter::{bar, slider, sparkline};
 pub use self::plot::{Plot, Stroke, round_up};
 pub use self::table::{Column, Table};
-pub use self::text::{Branch, centre, fit, hanging, write, write_lines};
+pub use self::text::{Branch, abridge, centre, fit, hanging, write, write_lines};
 use super::theme::{FAINT, STRONG};
 
 /// Draws a frame with a title, and a remark at its right if there is room. Gives the room inside.

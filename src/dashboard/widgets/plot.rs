@@ -55,7 +55,7 @@ impl<'a> Plot<'a> {
     pub fn with_scale(mut self, label: impl Fn(f64) -> String) -> Self {
         let Rect { x, y, width, height } = self.area;
         let gutter = width.min(6);
-        let middle = (height >= 7).then_some((height / 2, self.top / 2.0));
+        let middle = (height >= 7).then_some((self.row(self.top / 2.0) - y, self.top / 2.0));
         for (row, value) in [(0, self.top), (height.saturating_sub(1), 0.0)].into_iter().chain(middle) {
             let place = Rect::new(x, y + row, gutter.saturating_sub(1), height.min(1));
             write(self.buffer, place, Line::styled(label(value), FAINT).right_aligned());

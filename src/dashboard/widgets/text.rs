@@ -95,6 +95,21 @@ pub fn hanging(lead: Span<'static>, text: &str, indent: usize, width: u16) -> Ve
     lines
 }
 
+/// The lines of `paragraphs` that fit `area`. Each keeps its first, and the earlier ones get the room that is left.
+pub fn abridge(paragraphs: Vec<Vec<Line>>, area: Rect) -> Vec<Line> {
+    let mut spare = usize::from(area.height).saturating_sub(paragraphs.len());
+    let shorten = |mut lines: Vec<_>| {
+        let more = spare.min(lines.len().saturating_sub(1));
+        spare -= more;
+        if lines.len() > more + 1 {
+            lines.truncate(more + 1);
+            Line::push_span(&mut lines[more], "…");
+        }
+        lines
+    };
+    paragraphs.into_iter().flat_map(shorten).collect()
+}
+
 /// A line of a tree, with those under it.
 pub struct Branch(pub Line<'static>, pub Vec<Branch>);
 
