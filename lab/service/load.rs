@@ -61,16 +61,17 @@ fn generate(shared: &Arc<Mutex<Shared>>, end: Instant) {
         let (target, shared) = (plan.targets[turn % plan.targets.len()], Arc::clone(shared));
         std::thread::spawn(move || {
             let sent = Instant::now();
-            let latency = request(target).unwrap_or(false).then(|| sent.elapsed());
+            let latency = request(target, "/work").unwrap_or(false).then(|| sent.elapsed());
             shared.lock().unwrap().answers.push(latency);
         });
     }
 }
 
-fn request(target: SocketAddr) -> io::Result<bool> {
+/// Whether `target` answers a request for `path` with success.
+pub fn request(target: SocketAddr, path: &str) -> io::Result<bool> {
     let mut stream = TcpStream::connect_timeout(&target, TIMEOUT)?;
     stream.set_read_timeout(Some(TIMEOUT))?;
-    stream.write_all(b"GET /work HTTP/1.1\r\nHost: lab\r\nConnection: close\r\n\r\n")?;
+    stream.write_all(format!("GET {path} HTTP/1.1\r\nHost: lab\r\nConnection: close\r\n\r\n").as_bytes())?;
     let mut answer = Vec::new();
     stream.read_to_end(&mut answer)?;
     Ok(answer.starts_with(b"HTTP/1.1 200"))

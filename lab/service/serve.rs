@@ -46,6 +46,11 @@ pub fn run(port: u16, cost: Cost) -> io::Result<()> {
     Ok(())
 }
 
+/// `/work?cost=1.7` takes 1.7 times as long as `/work`.
+fn cost_factor(path: &str) -> Option<f64> {
+    path.strip_prefix("/work?cost=")?.parse().ok().filter(|factor| (0.0..100.0).contains(factor))
+}
+
 impl Service {
     fn answer(&self, mut stream: &TcpStream, cost: Cost) -> io::Result<()> {
         stream.set_read_timeout(Some(Duration::from_secs(5)))?;
@@ -53,6 +58,9 @@ impl Service {
             BufReader::new(stream).lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
         let (status, body) = match head.first().and_then(|line| line.split(' ').nth(1)) {
             Some("/work") => (self.work(cost), String::new()),
+            Some(path) if let Some(factor) = cost_factor(path) => {
+                (self.work(Cost { cpu: cost.cpu.mul_f64(factor), wait: cost.wait.mul_f64(factor) }), String::new())
+            }
             Some("/metrics") => ("200 OK", self.metrics()),
             _ => ("200 OK", String::new()),
         };

@@ -1,10 +1,15 @@
 //! The flags that choose a period and workloads in Prometheus, which `learn`, `backtest` and `scan` share.
 
+use std::collections::HashMap;
+
 use anyhow::Context as _;
 use jiff::Timestamp;
 
+use super::orchestrator::{self, OrchestratorArgs};
 use super::prometheus::PrometheusArgs;
 use super::{Context, output};
+use crate::cluster::Observed;
+use crate::cluster::kubernetes::Namespaces;
 use crate::input::parse_time;
 use crate::prometheus::Orchestrator;
 use crate::prometheus::history::{Archive, Listed, Period};
@@ -12,10 +17,13 @@ use crate::settings::WorkloadSettings;
 use crate::units::Seconds;
 
 /// The ids of the flags below, none of which applies to a CSV history.
-pub const FLAGS: [&str; 6] = ["source", "namespace", "all_namespaces", "since", "until", "step"];
+pub const FLAGS: [&str; 9] =
+    ["kubeconfig", "context", "docker_host", "source", "namespace", "all_namespaces", "since", "until", "step"];
 
 #[derive(Debug, clap::Args)]
 #[command(next_help_heading = "History from Prometheus")]
+#[command(mut_arg("kubeconfig", |flag| flag.help("Read annotations and bounds from this kubeconfig's cluster")))]
+#[command(mut_arg("context", |flag| flag.help("Read annotations and bounds from this context's cluster")))]
 pub struct ArchiveArgs {
     /// What runs the workloads
     #[arg(long, value_enum, ignore_case = true, default_value_t = Orchestrator::Kubernetes)]
@@ -35,6 +43,8 @@ pub struct ArchiveArgs {
     /// The time between samples
     #[arg(long, value_name = "DURATION", default_value = "1m")]
     step: Seconds,
+    #[command(flatten)]
+    orchestrator: OrchestratorArgs,
     #[command(flatten)]
     pub prometheus: PrometheusArgs,
 }
@@ -69,14 +79,17 @@ impl ArchiveArgs {
     /// Connects, and lists the chosen workloads, of which there is at least one. `None` if no server is named.
     pub fn open(&self, context: &Context, choice: &Choice) -> anyhow::Result<Option<(Archive, Vec<Listed>)>> {
         let Some(prometheus) = self.prometheus.connect(context, self.source)? else { return Ok(None) };
-        let configured = Some(context.config.cluster.as_str()).filter(|name| !name.is_empty());
-        let cluster = choice.cluster.or(configured).or(prometheus.cluster()).unwrap_or_default();
-        let (namespace, wanted) = self.scope(choice.workload);
+        let (period, (namespace, wanted)) = (self.period()?, self.scope(choice.workload));
+        let (address, declared) = self.declared(context, namespace)?.unzip();
+        let cluster = match (orchestrator::given_name(context, choice.cluster, Some(&prometheus)), address) {
+            (None, Some(address)) => orchestrator::default_name(context, &address, |_, _| Ok(()))?,
+            (given, _) => given.unwrap_or_default(),
+        };
 
         let _spinner = output::progress("Finding workloads", None);
-        let archive = Archive::open(&prometheus, self.period()?, cluster)?;
-        let settings = |name: &str, annotated| choice.settings.clone().or(context.config.settings_for(name, annotated));
-        let mut workloads = archive.workloads(namespace, settings)?;
+        let archive = Archive::open(&prometheus, period, &cluster)?;
+        let mut workloads = archive.workloads(namespace)?;
+        settle(&mut workloads, &declared.unwrap_or_default(), context, &choice.settings);
         if let Some(wanted) = wanted {
             let names = workloads.iter().map(|workload| workload.target.workload());
             let nearest = names.min_by_key(|name| strsim::levenshtein(name, &wanted)).unwrap_or_default();
@@ -84,6 +97,25 @@ impl ArchiveArgs {
             workloads.retain(|workload| workload.target.workload() == wanted);
         }
         Ok(Some((archive, workloads)))
+    }
+
+    /// The orchestrator's address and its workloads, if it is to be asked.
+    ///
+    /// The current kubeconfig context is often another cluster than the one in Prometheus, so it must be named.
+    /// A swarm's labels are nowhere else, so the usual engine is tried.
+    fn declared(&self, context: &Context, namespace: Option<&str>) -> anyhow::Result<Option<(String, Vec<Observed>)>> {
+        let ask = || {
+            let namespaces = namespace.map_or(Namespaces::All, |name| Namespaces::One(name.to_owned()));
+            let mut source = self.orchestrator.connect(context, self.source, (namespaces, None), None)?;
+            anyhow::Ok((source.address().to_owned(), source.declared().map_err(anyhow::Error::msg)?))
+        };
+        match self.source {
+            _ if self.orchestrator.is_typed() => ask().map(Some),
+            Orchestrator::Kubernetes => Ok(None),
+            Orchestrator::Swarm => {
+                Ok(ask().inspect_err(|why| output::warn(&format!("the services' labels are not read: {why:#}"))).ok())
+            }
+        }
     }
 
     /// The namespace to look in, and the full name of the one workload that is wanted.
@@ -105,5 +137,25 @@ impl ArchiveArgs {
             Since::Ago(span) => until.checked_sub(span.duration()).context("--since reaches too far back")?,
         };
         Period::new(since, until, self.step).map_err(anyhow::Error::msg)
+    }
+}
+
+/// Gives each workload its settings: the `flags`, the config file, and what the orchestrator or else Prometheus holds.
+fn settle(workloads: &mut [Listed], declared: &[Observed], context: &Context, flags: &WorkloadSettings) {
+    let declared: HashMap<_, _> = declared.iter().map(|observed| (&observed.situation.workload, observed)).collect();
+    for workload in workloads {
+        let name = workload.target.workload();
+        match declared.get(&name) {
+            Some(Observed { situation, settings, .. }) if situation.gaps.is_empty() => {
+                workload.declare(situation, settings.clone());
+            }
+            unreadable => {
+                if let Some(observed) = unreadable {
+                    workload.withhold(observed.situation.gaps.clone());
+                }
+                workload.target.settings = context.config.settings_for(&name, workload.target.settings.clone());
+            }
+        }
+        workload.target.settings = flags.clone().or(workload.target.settings.clone());
     }
 }

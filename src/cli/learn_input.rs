@@ -111,7 +111,7 @@ impl InputArgs {
         let _spinner = output::progress("Fetching the history", None);
         let history = archive.fetch(&workloads[0], archive.period())?;
         for gap in &history.template.gaps {
-            writeln!(io::stderr(), "warning: {}", printable(gap))?;
+            output::warn(gap);
         }
         Ok((history, None))
     }

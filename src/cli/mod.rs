@@ -14,6 +14,7 @@ mod learn;
 mod learn_input;
 mod learn_prometheus;
 mod manual;
+mod orchestrator;
 mod output;
 mod prometheus;
 mod retrieve;

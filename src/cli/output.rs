@@ -100,6 +100,11 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     table.trim_fmt()
 }
 
+/// Says on stderr what a command goes on without.
+pub fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "warning: {}", crate::text::printable(message));
+}
+
 /// A progress bar over `total` steps (a spinner without one), shown only on a terminal and cleared when dropped.
 pub fn progress(task: &'static str, total: Option<u64>) -> ProgressBar {
     let (bar, template) = match total {

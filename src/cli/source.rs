@@ -1,13 +1,9 @@
 //! The flags that choose a live source, shared by every command that reads one.
 
-use std::path::PathBuf;
-
-use anyhow::Context as _;
-
 use super::Context;
+use super::orchestrator::{self, OrchestratorArgs};
 use super::prometheus::PrometheusArgs;
-use crate::cluster::kubernetes::{self, Kubernetes, Namespaces};
-use crate::cluster::swarm::{self, Swarm};
+use crate::cluster::kubernetes::Namespaces;
 use crate::cluster::{Source, UnnamedCluster};
 use crate::prometheus::Orchestrator;
 use crate::units::Seconds;
@@ -32,15 +28,6 @@ pub struct SourceArgs {
     /// The cluster's name in cases and advice [default: the config file's, or --prometheus-cluster]
     #[arg(long, value_name = "NAME")]
     pub cluster: Option<String>,
-    /// The kubeconfig [default: $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
-    /// The kubeconfig's context [default: the current one]
-    #[arg(long, value_name = "NAME")]
-    context: Option<String>,
-    /// A swarm manager's engine: `unix:///PATH` or `tcp://HOST:PORT` [default: `$DOCKER_HOST`, or the Docker context's]
-    #[arg(long, value_name = "URL")]
-    docker_host: Option<String>,
     /// The namespace, or on Swarm the stack [default: the context's; on Swarm, all services]
     #[arg(long, short, value_name = "NAME")]
     pub namespace: Option<String>,
@@ -50,9 +37,8 @@ pub struct SourceArgs {
     /// Only workloads with these labels, such as team=shop,tier!=batch
     #[arg(long, short = 'l', value_name = "SELECTOR")]
     selector: Option<String>,
-    /// How long to wait for each answer of the orchestrator
-    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = above_zero)]
-    request_timeout: Seconds,
+    #[command(flatten)]
+    orchestrator: OrchestratorArgs,
     #[command(flatten)]
     prometheus: PrometheusArgs,
 }
@@ -79,64 +65,21 @@ impl SourceArgs {
         context: &Context,
         if_unnamed: impl FnOnce(&UnnamedCluster, &str) -> std::io::Result<()>,
     ) -> anyhow::Result<Box<dyn Source>> {
-        let is_swarm = self.source == SourceKind::Swarm;
-        // A flag that is ignored could leave `--apply` pointed at another cluster than was meant.
-        anyhow::ensure!(is_swarm || self.docker_host.is_none(), "--docker-host needs --source swarm");
-        anyhow::ensure!(
-            !is_swarm || (self.kubeconfig.is_none() && self.context.is_none()),
-            "--kubeconfig and --context are for Kubernetes; choose a swarm with --docker-host"
-        );
-        let orchestrator = if is_swarm { Orchestrator::Swarm } else { Orchestrator::Kubernetes };
-        let prometheus = self.prometheus.connect(context, orchestrator)?;
-        let configured = Some(context.config.cluster.as_str()).filter(|name| !name.is_empty());
-        let given =
-            self.cluster.as_deref().or(configured).or_else(|| prometheus.as_ref()?.cluster()).map(str::to_owned);
-        let mut source: Box<dyn Source> = match self.source {
-            SourceKind::Kubernetes => {
-                Box::new(Kubernetes::connect(self.kubernetes(), prometheus, context.config.clone())?)
-            }
-            SourceKind::Swarm => Box::new(Swarm::connect(&self.swarm(), prometheus, context.config.clone())?),
+        let kind = match self.source {
+            SourceKind::Kubernetes => Orchestrator::Kubernetes,
+            SourceKind::Swarm => Orchestrator::Swarm,
             SourceKind::Stdin => anyhow::bail!("only `cbr watch` reads --source stdin"),
         };
-        let name = if let Some(name) = given {
-            name
-        } else {
-            let dir = context.store_dir()?;
-            let (unnamed, address) = (UnnamedCluster::of_store(&dir), source.address());
-            let name = if_unnamed(&unnamed, address).and_then(|()| unnamed.name_for(address));
-            let name = name.with_context(|| format!("cannot use the store in {}", dir.display()))?;
-            if !name.is_empty() {
-                tracing::warn!(
-                    "this store knows another cluster, so this one is named {name}; pass --cluster to choose"
-                );
-            }
-            name
-        };
-        source.name_cluster(name);
-        Ok(source)
-    }
-
-    fn swarm(&self) -> swarm::Options {
-        swarm::Options {
-            host: self.docker_host.clone(),
-            stack: self.namespace.clone().filter(|_| !self.all_namespaces),
-            selector: self.selector.clone(),
-            timeout: self.request_timeout,
-        }
-    }
-
-    fn kubernetes(&self) -> kubernetes::Options {
+        let prometheus = self.prometheus.connect(context, kind)?;
+        let given = orchestrator::given_name(context, self.cluster.as_deref(), prometheus.as_ref());
         let namespaces = match &self.namespace {
             _ if self.all_namespaces => Namespaces::All,
             Some(namespace) => Namespaces::One(namespace.clone()),
             None => Namespaces::Default,
         };
-        kubernetes::Options {
-            kubeconfig: self.kubeconfig.clone(),
-            context: self.context.clone(),
-            namespaces,
-            selector: self.selector.clone(),
-            timeout: self.request_timeout,
-        }
+        let mut source = self.orchestrator.connect(context, kind, (namespaces, self.selector.clone()), prometheus)?;
+        let name = given.map_or_else(|| orchestrator::default_name(context, source.address(), if_unnamed), Ok)?;
+        source.name_cluster(name);
+        Ok(source)
     }
 }

@@ -23,6 +23,9 @@ pub trait Source: Send {
     /// Observes every workload. It cannot fail: what cannot be seen is left out, with the reason.
     fn round(&mut self) -> Round;
 
+    /// Every workload as it is declared, without metrics. One whose settings cannot be read says why in its `gaps`.
+    fn declared(&mut self) -> Result<Vec<Observed>, String>;
+
     /// Checks each permission, metric and label that a round relies on.
     fn diagnose(&mut self) -> Vec<Finding>;
 

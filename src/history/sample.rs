@@ -22,6 +22,8 @@ pub struct Sample {
     pub packets_per_minute: Option<Amount>,
     /// Items waiting in the workload's queue.
     pub backlog: Option<Amount>,
+    /// How long the oldest of them had waited.
+    pub queue_age: Option<Seconds>,
     /// The share of requests that failed.
     pub error_rate: Option<Share>,
     /// The CPU that one replica used.
@@ -55,7 +57,7 @@ impl Sample {
         macro_rules! fill {
             ($($field:ident),+) => { $(self.$field = self.$field.or(other.$field);)+ };
         }
-        fill!(replicas, ready, requests_per_second, packets_per_minute, backlog, error_rate, cpu, memory);
+        fill!(replicas, ready, requests_per_second, packets_per_minute, backlog, queue_age, error_rate, cpu, memory);
         fill!(cpu_percent, memory_percent, cpu_request, memory_request, throttled, latency, violation_rate);
         self.rolling_out |= other.rolling_out;
     }
@@ -86,6 +88,7 @@ impl Sample {
                 // A history has one latency series, which belongs to the first such promise.
                 SlaKind::Latency => (sla.value, sla.violation_rate) = latency.take().unwrap_or_default(),
                 SlaKind::ErrorRate => sla.value = self.error_rate.map(Measure::from),
+                SlaKind::QueueAge => sla.value = self.queue_age.map(Measure::from),
                 _ => {}
             }
         }

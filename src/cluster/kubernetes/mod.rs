@@ -67,6 +67,19 @@ impl Source for Kubernetes {
         self.runtime.block_on(self.cluster.round())
     }
 
+    fn declared(&mut self) -> Result<Vec<Observed>, String> {
+        let checks = self.runtime.block_on(self.cluster.refresh());
+        let checks = checks.map_err(|failure| self.cluster.unreachable(&failure))?;
+        blindness(&checks).map_or(Ok(()), Err)?;
+        let (inventory, now) = (self.cluster.inventory(), Timestamp::now());
+        let declared = |member: &Member| {
+            let mut observed = member.outline(&self.cluster.config, now);
+            observed.situation.gaps = member.fault().into_iter().collect();
+            observed
+        };
+        Ok(inventory.members().iter().map(declared).collect())
+    }
+
     fn diagnose(&mut self) -> Vec<Finding> {
         self.runtime.block_on(self.cluster.diagnose())
     }
@@ -103,6 +116,10 @@ impl Cluster {
         Ok(mirrors.check(api).await)
     }
 
+    fn unreachable(&self, failure: &Failure) -> String {
+        format!("cannot reach the API server at {}: {failure}", self.api.address)
+    }
+
     fn inventory(&self) -> inventory::Inventory {
         self.mirrors.as_ref().map(|(mirrors, _)| mirrors.inventory()).unwrap_or_default()
     }
@@ -113,9 +130,7 @@ impl Cluster {
                 let blind = blindness(&checks);
                 (checks, blind)
             }
-            Err(failure) => {
-                (Vec::new(), Some(format!("cannot reach the API server at {}: {failure}", self.api.address)))
-            }
+            Err(failure) => (Vec::new(), Some(self.unreachable(&failure))),
         };
         let (inventory, now) = (self.inventory(), Timestamp::now());
         let members = inventory.members();

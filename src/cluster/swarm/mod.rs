@@ -30,9 +30,6 @@ use crate::prometheus::{self, PodMetrics, Prometheus};
 use crate::settings::Config;
 use crate::units::Seconds;
 
-/// The range of cAdvisor's rates, unless the settings give another.
-const USUAL_WINDOW: Seconds = Seconds(60.0);
-
 /// A swarm, measured by cAdvisor's series in Prometheus or else by the engine's own stats.
 pub struct Swarm {
     cluster: Cluster,
@@ -59,23 +56,22 @@ impl Swarm {
         let cluster = Cluster { engine, selector, prometheus, config, stats, inventory: Inventory::default() };
         Ok(Self { cluster, runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()? })
     }
-
-    /// Every service as it is declared, without metrics: what a history in Prometheus does not record.
-    pub fn services(&mut self) -> Result<Vec<Observed>, String> {
-        self.runtime.block_on(self.cluster.refresh())?;
-        let (members, now) = (self.cluster.inventory.members(), Timestamp::now());
-        let declared = |member: &Member| {
-            let mut observed = member.outline(&self.cluster.config, now);
-            observed.situation.gaps.extend(member.labelled().err().map(|error| error.to_string()));
-            observed
-        };
-        Ok(members.iter().map(declared).collect())
-    }
 }
 
 impl Source for Swarm {
     fn round(&mut self) -> Round {
         self.runtime.block_on(self.cluster.round())
+    }
+
+    fn declared(&mut self) -> Result<Vec<Observed>, String> {
+        self.runtime.block_on(self.cluster.refresh())?;
+        let (members, now) = (self.cluster.inventory.members(), Timestamp::now());
+        let declared = |member: &Member| {
+            let mut observed = member.outline(&self.cluster.config, now);
+            observed.situation.gaps = member.labelled().err().iter().map(ToString::to_string).collect();
+            observed
+        };
+        Ok(members.iter().map(declared).collect())
     }
 
     fn diagnose(&mut self) -> Vec<Finding> {
@@ -123,8 +119,7 @@ impl Cluster {
                 return Round { workloads, blind: Some(why), gaps: Vec::new() };
             }
         };
-        let window = config.prometheus.window.unwrap_or(USUAL_WINDOW);
-        let meters = Meters { engine, docker: &docker, prometheus: prometheus.as_ref(), window };
+        let meters = Meters { engine, docker: &docker, prometheus: prometheus.as_ref() };
         let failure = meters.measure(stats, &mut visible, now).await.err();
         if let Some(why) = &failure {
             for (_, observed) in visible {
@@ -140,7 +135,6 @@ struct Meters<'a> {
     engine: &'a Engine,
     docker: &'a Docker,
     prometheus: Option<&'a Prometheus>,
-    window: Seconds,
 }
 
 impl Meters<'_> {
@@ -172,7 +166,7 @@ impl Meters<'_> {
             if has_series(member) {
                 let series = by_task(round.tasks(member.name));
                 let readings = serving.map(|task| (task, series.get(task.id).copied()));
-                let settled = readings.filter(|(task, metrics)| self.is_settled(task, *metrics, now));
+                let settled = readings.filter(|(task, metrics)| is_settled(task, *metrics, round.window, now));
                 member.measure(&settled.map(|(_, metrics)| metrics).collect::<Vec<_>>(), situation);
             } else if is_local(member) {
                 // A task has a rate from its second round on, and all of that lies after its start.
@@ -188,12 +182,12 @@ impl Meters<'_> {
         }
         Ok(())
     }
+}
 
-    /// Whether the window of a task's rate lies after its start.
-    fn is_settled(&self, task: &Task, metrics: Option<&PodMetrics>, now: Timestamp) -> bool {
-        let age = metrics.and_then(|metrics| metrics.containers.first()).map_or(0.0, |container| container.age.0);
-        now.duration_since(task.since).as_secs_f64() >= self.window.0 + age
-    }
+/// Whether the window of a task's rate lies after its start.
+fn is_settled(task: &Task, metrics: Option<&PodMetrics>, window: Seconds, now: Timestamp) -> bool {
+    let age = metrics.and_then(|metrics| metrics.containers.first()).map_or(0.0, |container| container.age.0);
+    now.duration_since(task.since).as_secs_f64() >= window.0 + age
 }
 
 /// Why a service has no CPU.

@@ -2,16 +2,17 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use super::{Archive, annotations, counts, size};
-use crate::prometheus::answer::Labels;
+use super::{Archive, annotations, counts, singletons, size};
+use crate::prometheus::answer::{Labels, Series};
 use crate::prometheus::catalog::{Catalog, described};
 use crate::prometheus::client::Span;
 use crate::prometheus::promql::{Selector, one_of};
 use crate::prometheus::{Error, Finding, Orchestrator, Pod, Prometheus, Status, Target, containers};
-use crate::situation::{Autoscaler, BoundSource, Inelastic, Replicas};
+use crate::situation::{Autoscaler, BoundSource, Inelastic, Replicas, Resources};
 
 const POD_OWNER: &str = "kube_pod_owner";
 const SET_OWNER: &str = "kube_replicaset_owner";
+const SWARM_STACK: &str = "container_label_com_docker_stack_namespace";
 const POD_INFO: &str = "kube_pod_info";
 const HPA: &str = "kube_horizontalpodautoscaler_info";
 const HPA_MIN: &str = "kube_horizontalpodautoscaler_spec_min_replicas";
@@ -27,6 +28,10 @@ pub const METRICS: &[&str] = &[
     HPA_MAX,
     counts::DEPLOYMENT.annotations,
     counts::STATEFUL_SET.annotations,
+    singletons::OWNER,
+    singletons::SURGE,
+    singletons::CLAIMS,
+    singletons::ACCESS_MODES,
     size::REQUESTS,
     size::QUOTA,
     size::PERIOD,
@@ -65,6 +70,8 @@ pub struct Listed {
     pub(super) on_host_network: bool,
     /// Its autoscaler and bounds at the end of the period.
     pub(super) replicas: Replicas,
+    /// What a Swarm task reserves, where the engine was asked.
+    pub(super) reserved: Resources,
     /// What is wrong with its annotations.
     pub(super) gaps: Vec<String>,
 }
@@ -76,7 +83,15 @@ impl Listed {
             Target { namespace: namespace.into(), name: name.into(), services: vec![name.into()], ..Target::default() };
         let inelastic = (kind == Kind::StatefulSet).then_some(Inelastic::StatefulSet);
         let replicas = Replicas { inelastic, ..Replicas::default() };
-        Self { target, kind, revisions: HashMap::new(), on_host_network: false, replicas, gaps: Vec::new() }
+        Self {
+            target,
+            kind,
+            revisions: HashMap::new(),
+            on_host_network: false,
+            replicas,
+            reserved: Resources::default(),
+            gaps: Vec::new(),
+        }
     }
 }
 
@@ -103,23 +118,31 @@ pub async fn list(archive: &Archive, namespace: Option<&str>) -> Result<Vec<List
         }
         Orchestrator::Swarm => {
             let label = containers::SWARM_SERVICE;
-            let pattern = namespace.map_or(".+".to_owned(), |stack| format!("{}_.+", one_of([stack])));
-            let services = archive.layout.catalog.select(containers::CPU).matches(label, &pattern);
+            let all = inventory.catalog().select(containers::CPU).other_than(label, "");
+            let services = match (namespace, inventory.catalog().label(containers::CPU, &[SWARM_STACK])) {
+                (None, _) => all,
+                (Some(stack), Some(stack_label)) => all.is(stack_label, stack),
+                (Some(stack), None) => all.matches(label, &format!("{}_.+", one_of([stack]))),
+            };
             let names = archive.client.label_values(label, &services, &inventory.span).await?;
             let listed = names.iter().map(|name| Listed::new(Kind::SwarmService, "", name)).collect();
-            (listed, services, containers::cpu_fix(Orchestrator::Swarm))
+            let fix = match namespace.and(archive.layout.cadvisor.as_ref()) {
+                Some(_) => "no service of that stack ran during the period",
+                None => containers::cpu_fix(Orchestrator::Swarm),
+            };
+            (listed, services, fix)
         }
     };
     if listed.is_empty() { Err(Error::NoSeries { query: looked_for.to_string(), fix }) } else { Ok(listed) }
 }
 
-struct Inventory<'a> {
+pub struct Inventory<'a> {
     archive: &'a Archive,
     span: Span,
 }
 
 impl Inventory<'_> {
-    fn catalog(&self) -> &Catalog {
+    pub fn catalog(&self) -> &Catalog {
         &self.archive.layout.catalog
     }
 
@@ -127,11 +150,15 @@ impl Inventory<'_> {
         self.catalog().label(metric, described::NAMESPACE).unwrap_or("namespace")
     }
 
-    fn pod_of<'l>(&self, metric: &str, labels: &'l Labels) -> &'l str {
-        labels.get(self.catalog().label(metric, described::POD).unwrap_or("pod"))
+    pub fn pod_label(&self, metric: &str) -> &'static str {
+        self.catalog().label(metric, described::POD).unwrap_or("pod")
     }
 
-    fn within(&self, metric: &'static str, namespace: Option<&str>) -> Selector {
+    pub async fn at_end(&self, query: &str) -> Result<Vec<Series>, Error> {
+        self.archive.client.instant(query, Some(*self.span.end())).await
+    }
+
+    pub fn within(&self, metric: &'static str, namespace: Option<&str>) -> Selector {
         self.catalog().select(metric).narrowed_to(self.namespace_label(metric), namespace)
     }
 
@@ -154,8 +181,8 @@ impl Inventory<'_> {
             return Err(Error::NoSeries { query: self.within(SET_OWNER, Some(namespace)).to_string(), fix });
         }
         let sets: HashMap<_, _> = sets.iter().map(|set| (set.get("replicaset"), set)).collect();
-        let on_host: HashSet<_> = on_host.iter().map(|pod| self.pod_of(POD_INFO, pod)).collect();
-        let pods: BTreeMap<_, _> = pods.iter().map(|labels| (self.pod_of(POD_OWNER, labels), labels)).collect();
+        let on_host: HashSet<_> = on_host.iter().map(|pod| pod.get(self.pod_label(POD_INFO))).collect();
+        let pods: BTreeMap<_, _> = pods.iter().map(|labels| (labels.get(self.pod_label(POD_OWNER)), labels)).collect();
 
         let mut workloads: BTreeMap<&str, Listed> = BTreeMap::new();
         for (pod, labels) in pods {
@@ -176,6 +203,7 @@ impl Inventory<'_> {
         }
         self.add_autoscalers(namespace, &mut workloads).await?;
         self.add_annotations(namespace, &mut workloads).await?;
+        singletons::mark(self, namespace, &mut workloads).await?;
         Ok(workloads.into_values().collect())
     }
 
@@ -185,7 +213,7 @@ impl Inventory<'_> {
                 continue;
             }
             let query = self.within(gauges.annotations, Some(namespace)).to_string();
-            for series in self.archive.client.instant(&query, Some(*self.span.end())).await? {
+            for series in self.at_end(&query).await? {
                 if let Some(workload) = workloads.get_mut(series.labels.get(gauges.label)).filter(|it| it.kind == kind)
                 {
                     annotations::apply(&series.labels, workload);
@@ -205,7 +233,7 @@ impl Inventory<'_> {
                 "max by (horizontalpodautoscaler,scaletargetref_name) ({info}) \
                  * on (horizontalpodautoscaler) group_left () max by (horizontalpodautoscaler) ({bounds})"
             );
-            for series in self.archive.client.instant(&query, Some(*self.span.end())).await? {
+            for series in self.at_end(&query).await? {
                 let Some(Listed { replicas, .. }) = workloads.get_mut(series.labels.get("scaletargetref_name")) else {
                     continue;
                 };

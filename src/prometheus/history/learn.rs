@@ -102,7 +102,14 @@ impl Archive {
     /// Changes whenever the same period would teach something else.
     fn key_of(&self, workload: &Listed) -> u64 {
         let (settings, server) = (&workload.target.settings, &self.prometheus.settings);
-        let what = (self.id_of(workload), settings.slas(), &settings.queries, &settings.time_zone, self.period.step());
+        let what = (
+            self.id_of(workload),
+            settings.slas(),
+            &settings.queries,
+            &settings.time_zone,
+            self.period.step(),
+            workload.reserved,
+        );
         let from = (self.client.address(), &server.cluster, server.preset, server.window);
         xxhash_rust::xxh3::xxh3_64(format!("{what:?}{from:?}").as_bytes())
     }

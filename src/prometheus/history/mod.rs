@@ -2,11 +2,13 @@
 
 mod annotations;
 mod counts;
+mod declared;
 mod inventory;
 mod learn;
 mod ledger;
 mod reader;
 mod requests;
+mod singletons;
 mod size;
 mod usage;
 
@@ -26,7 +28,6 @@ use super::promql::Grid;
 use super::spike::{Sceptic, Signals};
 use super::{Error, Prometheus};
 use crate::history::{History, Sample};
-use crate::settings::WorkloadSettings;
 use crate::situation::{Inelastic, Resources, WorkloadId};
 use crate::units::Seconds;
 
@@ -118,19 +119,9 @@ impl Archive {
     }
 
     /// The workloads that ran during the period, in one namespace (on Swarm, one stack) or in all.
-    ///
-    /// `settings` gives each one's settings from its full name and its annotations.
-    pub fn workloads(
-        &self,
-        namespace: Option<&str>,
-        settings: impl Fn(&str, WorkloadSettings) -> WorkloadSettings,
-    ) -> Result<Vec<Listed>, Error> {
-        let mut listed = self.runtime.block_on(inventory::list(self, namespace))?;
-        for workload in &mut listed {
-            let annotated = std::mem::take(&mut workload.target.settings);
-            workload.target.settings = settings(&workload.target.workload(), annotated);
-        }
-        Ok(listed)
+    /// Their settings are the annotations that kube-state-metrics exports.
+    pub fn workloads(&self, namespace: Option<&str>) -> Result<Vec<Listed>, Error> {
+        self.runtime.block_on(inventory::list(self, namespace))
     }
 
     /// The name of `workload` in the case base.
@@ -152,6 +143,7 @@ impl Archive {
                 requests::read(&reader, layout, &workload.target, self.prometheus.cluster(), &mut samples).await?;
             withhold_glitches(&mut samples, layout.longest_window().max(grid.step as u32));
             samples.retain(|sample| sample.replicas.is_some());
+            declared::resize(&mut samples, workload.reserved);
 
             let mut history = History::new(self.id_of(workload), workload.target.settings.clone(), samples);
             history.template.replicas = workload.replicas.clone();
@@ -165,9 +157,11 @@ impl Archive {
         })
     }
 
-    /// What one replica, with all its containers, requested at the end of the period. On Swarm, its limits.
+    /// What one replica, with all its containers, requested at the end of the period. On Swarm, what it reserves or else its limits.
     pub fn replica_size(&self, workload: &Listed) -> Result<Resources, FetchError> {
-        self.ask_about(workload, size::of_replica(&self.client, &self.layout, &workload.target, self.period.0.end()))
+        let recorded = size::of_replica(&self.client, &self.layout, &workload.target, self.period.0.end());
+        let (recorded, reserved) = (self.ask_about(workload, recorded)?, workload.reserved);
+        Ok(Resources { cpu: reserved.cpu.or(recorded.cpu), memory: reserved.memory.or(recorded.memory), storage: None })
     }
 
     fn ask_about<T>(&self, workload: &Listed, work: impl Future<Output = Result<T, Error>>) -> Result<T, FetchError> {

@@ -53,7 +53,7 @@ pub async fn read(
             (sample.requests_per_second, sample.error_rate) =
                 (traffic.requests_per_second.ok(), traffic.error_rate.ok());
             (sample.violation_rate, sample.backlog) = (traffic.violation_rate.ok(), traffic.backlog.ok());
-            sample.latency = traffic.latency.as_ref().ok().copied();
+            (sample.latency, sample.queue_age) = (traffic.latency.as_ref().ok().copied(), traffic.queue_age.ok());
             if sample.requests_per_second.is_some() || why_no_latency.is_none() {
                 why_no_latency = traffic.latency.err();
             }

@@ -11,13 +11,15 @@ mod process;
 pub mod prometheus;
 mod real_node;
 mod simulated_node;
+mod swarm;
 mod tape;
 mod watching;
 
 pub use aggregated::{Gate, serve_api, serve_metrics_api};
 pub use control_plane::{Api, ControlPlane, custom_kind, deployment, patched};
-pub use load::Load;
+pub use load::{Load, request};
 pub use process::{Daemon, Frozen, free_port, output_of, signal, wait_for, wait_until};
 pub use real_node::RealNode;
 pub use simulated_node::SimulatedNode;
+pub use swarm::Swarm;
 pub use watching::Watching;

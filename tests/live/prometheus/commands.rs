@@ -17,29 +17,29 @@ fn server_with(apps: &[App], minutes: usize) -> Server {
 }
 
 /// A sandbox whose commands read the server at `url`, up to a minute.
-struct Client(Sandbox, String, String);
+pub struct Client(pub Sandbox, String, String);
 
 impl Client {
-    fn new(url: &str, minutes: usize) -> Self {
+    pub fn new(url: &str, minutes: usize) -> Self {
         Self(Sandbox::new(), url.to_owned(), minute(minutes - 1).to_string())
     }
 
-    fn args<'a>(&'a self, line: &'a str) -> Vec<&'a str> {
+    pub fn args<'a>(&'a self, line: &'a str) -> Vec<&'a str> {
         line.split(' ').chain(["--prometheus", &self.1, "--until", &self.2]).collect()
     }
 
     #[track_caller]
-    fn json(&self, line: &str) -> Value {
+    pub fn json(&self, line: &str) -> Value {
         self.0.json(&self.args(line))
     }
 
     #[track_caller]
-    fn ok(&self, line: &str) -> String {
+    pub fn ok(&self, line: &str) -> String {
         self.0.ok(&self.args(line))
     }
 
     #[track_caller]
-    fn fails(&self, line: &str) -> String {
+    pub fn fails(&self, line: &str) -> String {
         self.0.fails(&self.args(line))
     }
 
@@ -48,7 +48,7 @@ impl Client {
     }
 }
 
-fn column<'a>(output: &'a Value, field: &str) -> Vec<&'a Value> {
+pub fn column<'a>(output: &'a Value, field: &str) -> Vec<&'a Value> {
     output["workloads"].as_array().unwrap().iter().map(|row| &row[field]).collect()
 }
 

@@ -1,9 +1,9 @@
 //! Histories read from a real Prometheus.
 
 use cbr::history::History;
-use cbr::prometheus::history::{Archive, Period};
+use cbr::prometheus::history::{Archive, Listed, Period};
 use cbr::prometheus::{Orchestrator, Prometheus, PrometheusSettings};
-use cbr::situation::{BoundSource, Inelastic};
+use cbr::situation::{BoundSource, Inelastic, SlaState};
 use cbr::units::Seconds;
 
 use super::fleet::{App, DAY};
@@ -16,9 +16,11 @@ fn histories(server: &Server, orchestrator: Orchestrator, minutes: usize, yaml: 
     let prometheus = Prometheus::new(&PrometheusSettings::at(&server.url()), orchestrator).unwrap();
     let period = Period::new(minute(9), minute(minutes - 1), Seconds(60.0)).unwrap();
     let archive = Archive::open(&prometheus, period, "").unwrap();
-    let workloads =
-        archive.workloads(None, |_, annotated| annotated.or(settings(&format!("sla: p90=250ms\n{yaml}")))).unwrap();
-    workloads.iter().map(|workload| archive.fetch(workload, period).unwrap()).collect()
+    let fetch = |mut workload: Listed| {
+        workload.target.settings = workload.target.settings.or(settings(&format!("sla: p90=250ms\n{yaml}")));
+        archive.fetch(&workload, period).unwrap()
+    };
+    archive.workloads(None).unwrap().into_iter().map(fetch).collect()
 }
 
 /// One hour of a Kubernetes cluster.
@@ -191,6 +193,45 @@ fn stateful_sets_rollouts_and_autoscalers_are_recognized() {
     let [argo, db] = [0, 1].map(|index| found[index].situation(&at(&found[index], 30)).unwrap().replicas);
     assert_eq!((argo.current, argo.min, argo.min_source), (4, Some(3), BoundSource::Hpa));
     assert_eq!((db.current, db.inelastic, db.rolling_out), (1, Some(Inelastic::StatefulSet), true));
+}
+
+#[test]
+fn singletons_and_an_operators_deployments_are_not_elastic() {
+    let found = one_hour("", |tape| {
+        for name in ["disk", "owned", "plain", "recreated", "shared"] {
+            deployment(tape, name, |_| 1.0);
+            pod(tape, &format!("{name}-0"), &format!("ReplicaSet/{name}-rs"), |_| Some(0.3));
+            let labels = format!("namespace=shop deployment={name}");
+            let owner = if name == "owned" { "owner_kind=Kafka owner_name=bus" } else { "" };
+            tape.gauge(&format!("kube_deployment_owner {labels} {owner}"), |_| 1.0);
+            let surge = format!("kube_deployment_spec_strategy_rollingupdate_max_surge {labels}");
+            tape.gauge(&surge, |_| (name != "recreated").then_some(0.0));
+        }
+        for (name, modes) in [("disk", &["ReadWriteOnce"][..]), ("shared", &["ReadWriteOnce", "ReadWriteMany"])] {
+            let claim = format!("namespace=shop persistentvolumeclaim={name}");
+            tape.gauge(&format!("kube_pod_spec_volumes_persistentvolumeclaims_info {claim} pod={name}-0"), |_| 1.0);
+            for mode in modes {
+                tape.gauge(&format!("kube_persistentvolumeclaim_access_mode {claim} access_mode={mode}"), |_| 1.0);
+            }
+        }
+    });
+    assert_eq!(
+        found.iter().map(|history| history.template.replicas.inelastic).collect::<Vec<_>>(),
+        [Some(Inelastic::ReadWriteOnce), Some(Inelastic::OperatorOwned), None, Some(Inelastic::Recreate), None]
+    );
+}
+
+#[test]
+fn a_queues_age_is_judged_against_its_sla() {
+    let found = one_hour("queries: {queue-age: oldest_seconds}", |tape| {
+        deployment(tape, "worker", |_| 1.0);
+        pod(tape, "worker-0", "ReplicaSet/worker-rs", |_| Some(0.3));
+        tape.gauge("oldest_seconds", |minute| 2.0 * minute as f64);
+        let annotated = "kube_deployment_annotations namespace=shop deployment=worker annotation_cbr_sla=queue-age=1m";
+        tape.gauge(annotated, |_| 1.0);
+    });
+    let states = [15, 45].map(|minute| found[0].situation(&at(&found[0], minute)).unwrap().sla_state());
+    assert_eq!(states, [Some(SlaState::Green), Some(SlaState::Red)]);
 }
 
 #[test]

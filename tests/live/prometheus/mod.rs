@@ -2,6 +2,7 @@
 
 mod access;
 mod commands;
+mod declared;
 mod fleet;
 mod history;
 mod presets;
