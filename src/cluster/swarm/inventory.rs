@@ -93,13 +93,18 @@ impl Inventory {
     fn task<'a>(&self, task: &'a models::Task, node: Option<&'a models::Node>) -> Option<Task<'a>> {
         let (status, node_id) = (task.status.as_ref()?, task.node_id.as_deref().unwrap_or_default());
         let container = status.container_status.as_ref().and_then(|status| status.container_id.as_deref());
+        let state = status.state?;
         Some(Task {
             id: task.id.as_deref()?,
             slot: task.slot.map_or((0, node_id), |slot| (slot, "")),
             container: container.unwrap_or_default(),
-            state: status.state?,
+            state,
             since: status.timestamp.as_ref()?.parse().ok()?,
-            is_wanted: matches!(task.desired_state?, TaskState::READY | TaskState::RUNNING),
+            is_wanted: match task.desired_state? {
+                // A job's task is meant to complete from its start.
+                TaskState::COMPLETE => state == TaskState::RUNNING,
+                desired => matches!(desired, TaskState::READY | TaskState::RUNNING),
+            },
             error: status.err.as_deref().unwrap_or_default(),
             spec: task.spec.as_ref(),
             node,

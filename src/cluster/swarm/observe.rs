@@ -75,7 +75,9 @@ impl Member<'_> {
     /// Adds to its outline what the tasks that are past their start-up use.
     pub fn measure(&self, settled: &[Option<&PodMetrics>], situation: &mut Situation) {
         if settled.is_empty() && situation.replicas.current > 0 {
-            situation.gaps.push("no task is past its start-up".to_owned());
+            let why =
+                if situation.replicas.serving() == 0 { "no task is running" } else { "no task is past its start-up" };
+            situation.gaps.push(why.to_owned());
         }
         let containers = vec![("", self.requests())];
         let replica = |&metrics| Replica { containers: containers.clone(), metrics, host_network: false };
