@@ -7,6 +7,7 @@ sizes:
   "{n}": {cpu: 1}
 offered: ["2", "4", "8", "16", "32", "64"]
 tree:
+  - {specialization: accelerated, gib_per_cpu: 14, names: ["a2-megagpu-{size}"], sizes: {"{n}g": {cpu: 6}}}
   - {specialization: accelerated, gib_per_cpu: 7, names: ["a2-*gpu-{size}"], sizes: {"{n}g": {cpu: 12}}}
   - {specialization: accelerated, gib_per_cpu: 9, names: ["a#*gpu-{size}*"], sizes: {"{n}g": {cpu: 26}}}
   - {specialization: accelerated, gib_per_cpu: 4, names: ["g#-standard-{size}*"], offered: []}

@@ -7,7 +7,7 @@ use super::Context;
 use super::advice_text::{self, Page};
 use crate::advisor::{MAX_TOP, Tuning};
 use crate::advisory::Retrieval;
-use crate::input::read_document;
+use crate::input::{InputError, read_document};
 use crate::situation::{Situation, Utilization};
 use crate::units::Percent;
 
@@ -28,7 +28,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
-    let mut situation: Situation = read_document(&args.situation)?;
+    let mut situation: Situation = read_document(&args.situation).map_err(point_to_snapshot)?;
     context.config.complete(&mut situation);
     warn_of_shares(situation.container.utilization);
 
@@ -43,6 +43,14 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
     let width = terminal.map(|(columns, _)| usize::from(columns)).filter(|columns| *columns > 0);
     let page = Page { situation: &situation, weights: &weights, lists_all: args.top.is_some(), width };
     context.print(&advice, |out, advice| advice_text::write(out, advice, &page))
+}
+
+/// The output of `kubectl get` is the likeliest file to be taken for a snapshot.
+fn point_to_snapshot(error: InputError) -> InputError {
+    if error.field.as_deref() != Some("apiVersion") {
+        return error;
+    }
+    InputError::new(error.file, "this is a Kubernetes manifest; `cbr snapshot NAMESPACE/NAME` prints a situation")
 }
 
 /// Prometheus gives utilization as a share, and read as a percentage that makes a saturated service look idle.

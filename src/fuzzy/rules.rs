@@ -66,7 +66,7 @@ impl Rules {
         match conditions().find(|&(cpu, packets, replicas)| lines[slot(cpu, packets, replicas)].is_none()) {
             None => Ok(Self(Arc::new(conclusions))),
             Some((cpu, packets, replicas)) => Err(table.error(format!(
-                "no rule covers cpu {}, packets {}, replicas {}; each of the {RULES} combinations needs one",
+                "no rule covers cpu {}, packets {}, replicas {}; each of the {RULES} combinations needs one, with a number",
                 cpu.code(),
                 packets.code(),
                 replicas.code()

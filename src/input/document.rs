@@ -14,7 +14,8 @@ const MAX_YAML_VALUES: usize = 250_000;
 const MAX_MESSAGE_BYTES: usize = 400;
 
 /// The parsers' words, and ours.
-const PLAIN_WORDS: [(&str, &str); 8] = [
+const PLAIN_WORDS: [(&str, &str); 9] = [
+    ("cannot deserialize null into string; use Option<String>", "the value is missing"),
     ("expected u32", "expected a whole number that is not negative"),
     ("expected usize", "expected a whole number that is not negative"),
     ("invalid usize", "expected a whole number that is not negative"),
@@ -62,9 +63,28 @@ pub fn parse_document<T: DeserializeOwned + Validate>(file: &str, text: &str) ->
     if text.trim().is_empty() {
         return Err(InputError::new(file, "it is empty"));
     }
-    let document: T = if is_meant_as_json(text) { parse_json(file, text.as_bytes()) } else { parse_yaml(file, text) }?;
+    if text.trim_start().starts_with("```") {
+        return Err(InputError::new(file, "it starts with Markdown's ```; remove the lines around the document"));
+    }
+    let parsed = if is_meant_as_json(text) { parse_json(file, text.as_bytes()) } else { parse_yaml(file, text) };
+    let document: T = parsed.map_err(|error| with_lookalike(error, text))?;
     document.validate().map_err(|invalid| invalid.in_file(file))?;
     Ok(document)
+}
+
+/// Text pasted from a web page or a chat looks right, so a fault that the eye cannot see is named.
+fn with_lookalike(error: InputError, text: &str) -> InputError {
+    let line = error.line.and_then(|line| text.lines().nth(line.checked_sub(1)?)).unwrap_or_default();
+    let lookalike = line.chars().find_map(|letter| match letter {
+        '\u{a0}' | '\u{202f}' => Some("a no-break space"),
+        '\u{200b}' | '\u{feff}' => Some("a zero-width space"),
+        '\u{2018}' | '\u{2019}' | '\u{201c}' | '\u{201d}' => Some("a curly quote"),
+        _ => None,
+    });
+    match lookalike {
+        Some(name) => InputError { cause: format!("{} (the line has {name}; type it again)", error.cause), ..error },
+        None => error,
+    }
 }
 
 /// Parses and validates line number `line` of a JSON Lines file.
@@ -173,7 +193,9 @@ fn shortened(text: &str) -> String {
 
 /// Rewrites serde's words for types, and adds the nearest known spelling to an unknown name.
 fn explain(message: &str) -> String {
-    let message = &shortened(message);
+    let message = &shortened(message)
+        .replace("unknown variant `~`", "the value is missing")
+        .replace("unknown variant", "unknown value");
     let Some((complaint, known)) = message.split_once(", expected ").filter(|_| message.starts_with("unknown ")) else {
         return PLAIN_WORDS.iter().fold(message.clone(), |message, (jargon, plain)| message.replace(jargon, plain));
     };

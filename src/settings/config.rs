@@ -17,6 +17,7 @@ use crate::situation::{Replicas, Situation};
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     /// The cluster of every workload whose source names none.
+    #[serde(deserialize_with = "field::or_default")]
     pub cluster: String,
     /// The weights of osim: `default`, `paper` or a file.
     pub weights: Option<PathBuf>,

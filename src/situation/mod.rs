@@ -65,10 +65,10 @@ pub struct Situation {
     #[serde(default, deserialize_with = "field::list", skip_serializing_if = "is_default")]
     pub gaps: Vec<String>,
     /// The operator has paused advice for this workload.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub paused: bool,
     /// Nothing may be learnt from this moment, as during a load test.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub no_learning: bool,
 }
 

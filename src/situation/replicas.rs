@@ -32,7 +32,7 @@ pub struct Replicas {
     #[serde(default, skip_serializing_if = "is_default")]
     pub max_source: BoundSource,
     /// A new version is being rolled out.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub rolling_out: bool,
     /// Replicas that were ready and no longer are, as happens under overload.
     #[serde(default, deserialize_with = "field::count", skip_serializing_if = "is_default")]
@@ -44,7 +44,7 @@ pub struct Replicas {
     #[serde(default, deserialize_with = "field::count", skip_serializing_if = "is_default")]
     pub unschedulable: u32,
     /// A resource quota refuses further replicas.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub over_quota: bool,
     /// Why the count cannot be changed freely.
     #[serde(skip_serializing_if = "is_default")]

@@ -34,7 +34,7 @@ pub enum Characteristic {
 #[serde(deny_unknown_fields)]
 pub struct Service {
     /// Its name.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub name: String,
     /// How it behaves. When absent, this follows from the kinds of its SLAs.
     #[serde(default, deserialize_with = "field::list", skip_serializing_if = "is_default")]
@@ -82,7 +82,7 @@ fn implied_by(sla: &Sla) -> &'static [Characteristic] {
 #[serde(deny_unknown_fields)]
 pub struct PendingRequest {
     /// The service or pod that waits.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub name: String,
     /// The promises that it will have to keep.
     #[serde(default, deserialize_with = "field::list", skip_serializing_if = "is_default")]

@@ -45,6 +45,7 @@ fn nodes_are_placed_by_their_names() {
         ("c3-standard-8-lssd", "8-core general gce c3-standard-*-lssd"),
         ("n2-custom-6-20480", "6-core general gce n2-custom-*-20480"),
         ("a2-highgpu-4g", "48-core accelerated gce a2-highgpu-*"),
+        ("a2-megagpu-16g", "96-core accelerated gce a2-megagpu-*"),
         ("Standard_D4s_v5", "4-core general azure standard_d*s_v5"),
         ("Standard_DS3_v2", "4-core general azure standard_ds*_v2"),
         ("Standard_D13_v2", "8-core memory azure standard_d*_v2"),

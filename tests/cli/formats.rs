@@ -30,6 +30,8 @@ fn other_spellings_of_a_snapshot_give_the_same_advice() {
         SNAPSHOT.replace('"', "'"),
         edited(r#""current": 4, "ready": 4"#, r#""current": 4.0, "ready": "4""#),
         edited(r#"[{ "name": "invoice-renderer" }]"#, r#"null, "gaps": null, "cluster": null"#),
+        edited(r#""name": "checkout""#, r#""name": null"#),
+        edited(r#""rolling_out": false"#, r#""rolling_out": null"#),
         edited(r#""container": {"#, r#""container": { "usage": null,"#),
     ] {
         assert_eq!(advice(&snapshot, "{}"), clean, "{snapshot}");
@@ -65,6 +67,9 @@ fn what_cannot_be_read_safely_is_refused_in_plain_words() {
         (SNAPSHOT.repeat(2), "more follows the end of the document"),
         (edited(r#""current": 4"#, r#""current": 4.5"#), "expected a whole number"),
         (edited("410", r#""1,410""#), "has a comma"),
+        (edited(r#""500m""#, "\u{201c}500m\u{201d}"), "a curly quote"),
+        ("replicas:\n  current:\u{a0}4".to_owned(), "a no-break space"),
+        ("services:\n- slas:\n  - kind:\n".to_owned(), "the value is missing"),
         (edited("512Mi", "512m"), "write 512Mi"),
         ("replicas: {current: 1}\nreplicas: {current: 2}".to_owned(), "key `replicas` is not allowed"),
         ("replicas: {current: 1}\n---\nreplicas: {current: 2}".to_owned(), "only single YAML document"),
@@ -72,6 +77,10 @@ fn what_cannot_be_read_safely_is_refused_in_plain_words() {
         sandbox.write("snapshot", snapshot);
         let error = sandbox.fails(&RETRIEVE);
         assert!(error.contains("snapshot, line ") && error.contains(cause), "{error}");
+    }
+    for (snapshot, cause) in [("```yaml\na: 1\n```", "Markdown"), ("apiVersion: apps/v1", "`cbr snapshot")] {
+        sandbox.write("snapshot", snapshot);
+        assert!(sandbox.fails(&RETRIEVE).contains(cause), "{snapshot}");
     }
     sandbox.write("config", r#"{"workloads": {"api": {"max": 9}, "api": {"min": 2}}}"#);
     assert!(sandbox.fails(&[&RETRIEVE[..], &["--config", "config"]].concat()).contains("duplicate key `api`"));
