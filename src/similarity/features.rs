@@ -99,7 +99,7 @@ impl Features {
 
     /// One bit for each count that is not zero.
     pub(super) fn counts_in_use(&self) -> u32 {
-        self.counts.iter().rev().fold(0, |bits, count| bits << 1 | u32::from(*count > 0))
+        self.counts.iter().enumerate().fold(0, |bits, (column, count)| bits | u32::from(*count > 0) << column)
     }
 }
 

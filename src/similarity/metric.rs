@@ -68,6 +68,7 @@ const RAW: Units = Units {
 pub trait Lanes: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = Self> {
     fn lesser(self, other: Self) -> Self;
     fn greater(self, other: Self) -> Self;
+    fn magnitude(self) -> Self;
     fn root(self) -> Self;
     /// `then` in the lanes where this is [`UNKNOWN`], and `otherwise` in the rest.
     fn if_unknown(self, then: f32, otherwise: f32) -> Self;
@@ -76,6 +77,8 @@ pub trait Lanes: Copy + Add<Output = Self> + Sub<Output = Self> + Mul<Output = S
 /// Cases whose features lie between a least and a greatest value in each column.
 pub trait Region {
     type Lanes: Lanes;
+    /// The least and greatest values are the same, which shortens the arithmetic and changes no bit of it.
+    const ARE_CASES: bool;
     fn splat(&self, value: f32) -> Self::Lanes;
     fn reals(&self, column: usize) -> [Self::Lanes; 2];
     fn counts(&self, column: usize) -> [Self::Lanes; 2];
@@ -91,18 +94,26 @@ pub struct Metric {
     query: Features,
     counts: [f32; count::COLUMNS],
     counts_in_use: u32,
+    /// The ranges of codes that share each step of the query's node kind, and of its container kind.
+    kin: [[[u32; 2]; 3]; 2],
     weights: [f32; TERMS],
     units: &'static Units,
 }
 
 impl Metric {
+    #[inline]
     pub fn new(query: &Features, weights: &Weights) -> Self {
+        let units = if weights.scale == Scale::Paper { &RAW } else { &SCALED };
         Self {
             query: *query,
+            kin: [code::NODE_KIND, code::CONTAINER_KIND].map(|kind| {
+                let below_steps = code::BITS_BELOW_STEP.map(|bits| (1 << bits) - 1);
+                below_steps.map(|below| [query.codes[kind] & !below, query.codes[kind] | below])
+            }),
             counts: query.counts.map(f32::from),
             counts_in_use: query.counts_in_use(),
             weights: weights.terms.named().map(|(_, weight)| weight as f32),
-            units: if weights.scale == Scale::Paper { &RAW } else { &SCALED },
+            units,
         }
     }
 
@@ -153,11 +164,9 @@ impl Metric {
     /// so that distance is the share of their steps that they do not have in common.
     #[inline(always)]
     fn type_distance<R: Region>(&self, region: &R, size: usize, kind: usize) -> R::Lanes {
-        let code = self.query.codes[kind];
         let mut doublings = self.real_gap(region, size);
-        for bits in code::BITS_BELOW_STEP {
-            let below = (1 << bits) - 1;
-            doublings = doublings + region.unless_code_within(kind, code & !below, code | below, KIND_STEP);
+        for [least, greatest] in self.kin[kind] {
+            doublings = doublings + region.unless_code_within(kind, least, greatest, KIND_STEP);
         }
         part_of(region, doublings, SIZE_SPAN)
     }
@@ -167,9 +176,14 @@ impl Metric {
         let mut squares = region.splat(0.0);
         for resource in 0..4 {
             let column = first + resource;
-            let most = self.query.reals[column].if_unknown(ONE_SIDED_POINTS, self.units.most_points);
-            let [least, _] = region.reals(column);
-            let points = self.real_gap(region, column).lesser(least.if_unknown(ONE_SIDED_POINTS, most));
+            let most = if self.units.most_points > ONE_SIDED_POINTS {
+                let [least, _] = region.reals(column);
+                let most = self.query.reals[column].if_unknown(ONE_SIDED_POINTS, self.units.most_points);
+                least.if_unknown(ONE_SIDED_POINTS, most)
+            } else {
+                region.splat(ONE_SIDED_POINTS)
+            };
+            let points = self.real_gap(region, column).lesser(most);
             squares = squares + squared(region, points, self.units.point[resource]);
         }
         squares.root()
@@ -225,6 +239,9 @@ impl Metric {
 #[inline(always)]
 fn gap<R: Region>(region: &R, value: f32, [least, greatest]: [R::Lanes; 2]) -> R::Lanes {
     let value = region.splat(value);
+    if R::ARE_CASES {
+        return (least - value).magnitude();
+    }
     (least - value).greater(value - greatest).greater(region.splat(0.0))
 }
 
@@ -286,6 +303,10 @@ impl Lanes for f32 {
         self.max(other)
     }
 
+    fn magnitude(self) -> Self {
+        self.abs()
+    }
+
     fn root(self) -> Self {
         self.sqrt()
     }
@@ -299,6 +320,8 @@ impl Lanes for f32 {
 /// One case is a region whose least and greatest values are the same.
 impl Region for Features {
     type Lanes = f32;
+    // A plain scan takes the long way, so the tests that compare the index with it check the short one.
+    const ARE_CASES: bool = false;
 
     fn splat(&self, value: f32) -> f32 {
         value

@@ -99,13 +99,19 @@ impl Block {
 }
 
 /// Sixteen boxes, from the entries of one block to those of another. Cases are boxes without extent.
-pub struct Boxes<'a, S> {
+pub struct Boxes<'a, S, const ARE_CASES: bool> {
     pub simd: S,
     pub least: &'a Block,
     pub greatest: &'a Block,
 }
 
-impl<S: Simd> Boxes<'_, S> {
+impl<S: Simd, const ARE_CASES: bool> Boxes<'_, S, ARE_CASES> {
+    /// Naming the same block lets the compiler read each column of a leaf once.
+    #[inline(always)]
+    fn greatest(&self) -> &Block {
+        if ARE_CASES { self.least } else { self.greatest }
+    }
+
     #[inline(always)]
     fn widen(&self, counts: &[u8; LANES]) -> f32x16<S> {
         let mut wide = [0.0; LANES];
@@ -116,8 +122,9 @@ impl<S: Simd> Boxes<'_, S> {
     }
 }
 
-impl<S: Simd> Region for Boxes<'_, S> {
+impl<S: Simd, const ARE_CASES: bool> Region for Boxes<'_, S, ARE_CASES> {
     type Lanes = f32x16<S>;
+    const ARE_CASES: bool = ARE_CASES;
 
     #[inline(always)]
     fn splat(&self, value: f32) -> f32x16<S> {
@@ -128,24 +135,28 @@ impl<S: Simd> Region for Boxes<'_, S> {
     fn reals(&self, column: usize) -> [f32x16<S>; 2] {
         [
             f32x16::load_array_ref(self.simd, &self.least.reals[column]),
-            f32x16::load_array_ref(self.simd, &self.greatest.reals[column]),
+            f32x16::load_array_ref(self.simd, &self.greatest().reals[column]),
         ]
     }
 
     #[inline(always)]
     fn counts(&self, column: usize) -> [f32x16<S>; 2] {
-        [self.widen(&self.least.counts[column]), self.widen(&self.greatest.counts[column])]
+        [self.widen(&self.least.counts[column]), self.widen(&self.greatest().counts[column])]
     }
 
     #[inline(always)]
     fn counts_in_use(&self) -> u32 {
-        self.greatest.counts_in_use
+        self.greatest().counts_in_use
     }
 
     #[inline(always)]
     fn unless_code_within(&self, column: usize, least: u32, greatest: u32, cost: f32) -> f32x16<S> {
-        let above = u32x16::load_array_ref(self.simd, &self.least.codes[column]).simd_gt(greatest);
-        let below = u32x16::load_array_ref(self.simd, &self.greatest.codes[column]).simd_lt(least);
+        let codes = u32x16::load_array_ref(self.simd, &self.least.codes[column]);
+        if ARE_CASES {
+            return (codes - least).simd_gt(greatest - least).select(self.splat(cost), self.splat(0.0));
+        }
+        let above = codes.simd_gt(greatest);
+        let below = u32x16::load_array_ref(self.simd, &self.greatest().codes[column]).simd_lt(least);
         (above | below).select(self.splat(cost), self.splat(0.0))
     }
 }
@@ -159,6 +170,11 @@ impl<S: Simd> Lanes for f32x16<S> {
     #[inline(always)]
     fn greater(self, other: Self) -> Self {
         self.max(other)
+    }
+
+    #[inline(always)]
+    fn magnitude(self) -> Self {
+        self.abs()
     }
 
     #[inline(always)]

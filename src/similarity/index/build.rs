@@ -65,7 +65,8 @@ impl Builder<'_> {
 
     /// Divides `slots` among the children of one node.
     fn parts(&self, slots: &mut [Slot]) -> Vec<Range<usize>> {
-        let child_capacity = LANES.pow((slots.len() - 1).ilog(LANES));
+        // Sixteen boxes cost no more to measure than three, so a node above the lowest level uses all its lanes.
+        let child_capacity = if slots.len() <= LANES * LANES { LANES } else { LANES * LANES };
         let mut parts = Vec::with_capacity(LANES);
         parts.push(0..slots.len());
         while parts.len() < LANES {

@@ -3,6 +3,7 @@
 //! It is a few trees of falling size, of which the first may be a mapped file. New entries wait in
 //! loose leaves, become a small tree, and merge into larger ones, so each is rebuilt only a few times.
 
+mod best;
 mod block;
 mod build;
 mod file;

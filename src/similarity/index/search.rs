@@ -2,55 +2,37 @@
 
 #![allow(clippy::inline_always, reason = "vector code must be inlined into the function that enables its instructions")]
 
-use std::collections::{BinaryHeap, HashSet};
+use std::collections::HashSet;
 
 use fearless_simd::prelude::*;
 use fearless_simd::{f32x16, mask32x16};
 
-use super::block::{Block, Boxes};
+use super::best::{Best, Rank};
+use super::block::{Block, Boxes, LANES};
 use super::tree::{Link, Tree};
 use super::{Hit, IndexError};
 use crate::similarity::metric::Metric;
 
-/// Orders by osim, and equals by falling key. The bits of a float that is not negative sort as it does.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-struct Rank(u128);
-
-impl Rank {
-    fn new(osim: f32, key: u64) -> Self {
-        Self(u128::from(osim.to_bits()) << 64 | u128::from(!key))
-    }
-
-    fn hit(self) -> Hit {
-        Hit { key: !(self.0 as u64), osim: f32::from_bits((self.0 >> 64) as u32) }
-    }
-}
-
 /// A node whose children are being visited. The bound of one that is done is infinite.
 struct Frame<'t, S: Simd> {
-    bounds: f32x16<S>,
-    boxes: Boxes<'t, S>,
+    /// Not a vector, whose alignment would make the allocator slow.
+    bounds: [f32; LANES],
+    boxes: Boxes<'t, S, false>,
 }
 
 pub struct Search<'a> {
     metric: Metric,
     removed: &'a HashSet<u64>,
-    wanted: usize,
-    best: BinaryHeap<Rank>,
-    /// What a case must beat to be a hit.
-    bar: Rank,
+    best: Best,
 }
 
 impl<'a> Search<'a> {
     pub fn new(metric: Metric, removed: &'a HashSet<u64>, wanted: usize) -> Self {
-        let bar = if wanted == 0 { Rank(0) } else { Rank::new(f32::MAX, 0) };
-        Self { metric, removed, wanted, best: BinaryHeap::with_capacity(wanted.min(1024)), bar }
+        Self { metric, removed, best: Best::new(wanted) }
     }
 
     pub fn hits(self) -> Vec<Hit> {
-        let mut ranks = self.best.into_vec();
-        ranks.sort_unstable();
-        ranks.into_iter().map(Rank::hit).collect()
+        self.best.hits()
     }
 
     #[inline(always)]
@@ -62,7 +44,7 @@ impl<'a> Search<'a> {
                 let block = tree.block(link.position())?;
                 if link.is_node() {
                     let boxes = Boxes { simd, least: block, greatest: tree.block(link.position() + 1)? };
-                    frames.push(Frame { bounds: self.measure(&boxes), boxes });
+                    frames.push(Frame { bounds: self.measure(&boxes).into(), boxes });
                 } else {
                     self.scan(simd, block);
                 }
@@ -77,7 +59,7 @@ impl<'a> Search<'a> {
 
     /// The distance to each box, and infinity in the unused lanes.
     #[inline(always)]
-    fn measure<S: Simd>(&self, boxes: &Boxes<S>) -> f32x16<S> {
+    fn measure<S: Simd, const ARE_CASES: bool>(&self, boxes: &Boxes<S, ARE_CASES>) -> f32x16<S> {
         // A function of its own for each use keeps the stack small in unoptimized builds.
         let distances = boxes.simd.vectorize(
             #[inline(always)]
@@ -89,16 +71,17 @@ impl<'a> Search<'a> {
     #[inline(always)]
     fn next_child<S: Simd>(&self, frames: &mut Vec<Frame<S>>) -> Option<Link> {
         loop {
-            let Frame { bounds, boxes } = frames.last_mut()?;
+            let Frame { bounds: left, boxes } = frames.last_mut()?;
+            let bounds = f32x16::load_array_ref(boxes.simd, left);
             let nearest = bounds.reduce_min();
-            if nearest > self.bar.hit().osim {
+            if nearest > self.best.bar().hit().osim {
                 frames.pop();
                 continue;
             }
             // Equal entries are built in the order of their keys, so the last tied lane has the winners.
             let lane = bounds.simd_eq(nearest).to_bitmask().checked_ilog2()? as usize;
-            *bounds = strike_out(*bounds, 1 << lane);
-            if Rank::new(nearest, boxes.greatest.keys[lane]) < self.bar {
+            *left = strike_out(bounds, 1 << lane).into();
+            if Rank::new(nearest, boxes.greatest.keys[lane]) < self.best.bar() {
                 return Some(Link(boxes.least.keys[lane]));
             }
         }
@@ -106,27 +89,19 @@ impl<'a> Search<'a> {
 
     #[inline(always)]
     fn scan<S: Simd>(&mut self, simd: S, leaf: &Block) {
-        let distances = self.measure(&Boxes { simd, least: leaf, greatest: leaf });
-        let mut lanes = distances.simd_le(self.bar.hit().osim).to_bitmask();
-        while lanes != 0 {
-            let lane = lanes.trailing_zeros() as usize;
-            lanes &= lanes - 1;
-            self.offer(Rank::new(distances[lane], leaf.keys[lane]));
-        }
-    }
-
-    fn offer(&mut self, rank: Rank) {
-        if rank >= self.bar || self.removed.contains(&rank.hit().key) {
+        let distances = self.measure(&Boxes::<S, true> { simd, least: leaf, greatest: leaf });
+        let mut lanes = distances.simd_le(self.best.bar().hit().osim).to_bitmask();
+        if lanes == 0 {
             return;
         }
-        if self.best.len() < self.wanted {
-            self.best.push(rank);
-        } else if let Some(mut worst) = self.best.peek_mut() {
-            *worst = rank;
-        }
-        if let Some(worst) = self.best.peek().filter(|_| self.best.len() == self.wanted) {
-            self.bar = *worst;
-        }
+        let distances: [f32; LANES] = distances.into();
+        let near = std::iter::from_fn(|| {
+            let lane = (lanes != 0).then_some(lanes.trailing_zeros() as usize % LANES)?;
+            lanes &= lanes - 1;
+            Some(lane)
+        });
+        let present = near.filter(|lane| !self.removed.contains(&leaf.keys[*lane]));
+        self.best.offer(simd, present.map(|lane| Rank::new(distances[lane], leaf.keys[lane])));
     }
 }
 

@@ -55,7 +55,7 @@ proptest! {
             }
             if rng.random_ratio(1, 50) {
                 let (query, weights) = (random_features(rng, variety), random_weights(rng));
-                let count = [0, 1, 10, 40, usize::MAX][rng.random_range(0..5)];
+                let count = [0, 1, 10, LANES, LANES + 1, usize::MAX][rng.random_range(0..6)];
                 let level = if rng.random() { Level::new() } else { Level::baseline() };
                 let hits = index.search_with(level, &query, &weights, count).unwrap();
                 prop_assert_eq!(hits, scan(&model, &query, &weights, count));
@@ -74,6 +74,18 @@ fn a_deep_tree_gives_the_same_hits_from_its_file() {
     for _ in 0..12 {
         let (query, weights) = (random_features(rng, 50), random_weights(rng));
         assert_eq!(index.search(&query, &weights, 10).unwrap(), scan(&model, &query, &weights, 10));
+    }
+}
+
+#[test]
+fn among_equals_the_greater_key_wins_in_either_half_of_its_bits() {
+    let features = random_features(&mut StdRng::seed_from_u64(1), 5);
+    let keys = [7, u64::MAX, 1 << 32, 0, (1 << 32) + 1, u64::from(u32::MAX)];
+    let model: Model = keys.into_iter().map(|key| (key, features)).collect();
+    let index = Index::build(keys.into_iter().map(|key| (key, features)).collect());
+    for count in 0..8 {
+        let weights = Weights::default();
+        assert_eq!(index.search(&features, &weights, count).unwrap(), scan(&model, &features, &weights, count));
     }
 }
 
