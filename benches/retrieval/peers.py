@@ -13,7 +13,10 @@ import faiss
 import numpy as np
 from scipy.spatial import cKDTree
 
-SECONDS = 0.6
+ROUND_SECONDS = 0.1
+ROUNDS = 10
+# A slow search gets fewer rounds.
+MOST_SECONDS = 3
 MOST_CASES_FOR_CBRKIT = 10_000
 
 folder, dimensions, top = Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
@@ -28,11 +31,15 @@ def load():
     return np.ascontiguousarray(cases[:, useful]), np.ascontiguousarray(queries[:, useful])
 
 
-def micros_each(search, batches, seconds=SECONDS):
-    """Goes round the batches for about `seconds`, after one to warm up."""
-    search(batches[0])
+def micros_each(search, batches, rounds=ROUNDS):
+    """The best of several rounds. The first also warms up."""
+    deadline = time.process_time() + MOST_SECONDS
+    return min(one_round(search, batches) for _ in range(rounds) if time.process_time() < deadline)
+
+
+def one_round(search, batches):
     start, calls, done = time.process_time(), 0, 0
-    while (spent := time.process_time() - start) < seconds:
+    while (spent := time.process_time() - start) < ROUND_SECONDS:
         # Reading the clock costs as much as a quick search, so it is read ever more rarely.
         for _ in range(1 + calls // 4):
             batch = batches[calls % len(batches)]
@@ -58,7 +65,7 @@ def time_kd_tree(cases, queries):
     order = cKDTree(cases, balanced_tree=False).indices
     ordered = cases[order]
     trees = (cKDTree(ordered, leaf, balanced_tree=median) for median in (False, True) for leaf in (16, 48, 128))
-    tree = min(trees, key=lambda tree: micros_each(lambda batch: tree.query(batch, top), [queries[:200]], 0.1))
+    tree = min(trees, key=lambda tree: micros_each(lambda batch: tree.query(batch, top), [queries[:200]], 2))
     times = [micros_each(lambda batch: tree.query(batch, top), batches) for batches in (singly(queries), [queries])]
     return times, order[tree.query(queries[:200], top)[1]].tolist()
 

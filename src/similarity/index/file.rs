@@ -55,11 +55,16 @@ impl MappedBlocks {
         self.checked.len()
     }
 
+    /// Every block, of which any may be damaged.
+    #[inline]
+    pub fn unchecked(&self) -> &[Block] {
+        bytemuck::cast_slice(&self.map[size_of::<Header>()..])
+    }
+
     #[inline]
     pub fn get(&self, position: usize) -> Result<&Block, IndexError> {
         let Some(checked) = self.checked.get(position) else { return Err(IndexError::Damaged) };
-        let start = size_of::<Header>() + position * size_of::<Block>();
-        let block: &Block = bytemuck::from_bytes(&self.map[start..start + size_of::<Block>()]);
+        let block = &self.unchecked()[position];
         if !checked.load(Relaxed) {
             if block.checksum != block_checksum(block, self.header_checksum, position) {
                 return Err(IndexError::Damaged);

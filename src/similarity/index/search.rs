@@ -13,11 +13,28 @@ use super::tree::{Link, Tree};
 use super::{Hit, IndexError};
 use crate::similarity::metric::Metric;
 
+/// A tree of more cases is taken not to fit the processor's caches.
+const MOST_CACHED: usize = 50_000;
+
 /// A node whose children are being visited. The bound of one that is done is infinite.
 struct Frame<'t, S: Simd> {
     /// Not a vector, whose alignment would make the allocator slow.
     bounds: [f32; LANES],
     boxes: Boxes<'t, S, false>,
+}
+
+impl<S: Simd> Frame<'_, S> {
+    /// The lane and the bound of the nearest child that is left, unless it is beyond `bar`.
+    #[inline(always)]
+    fn nearest(&self, bar: Rank) -> Option<(usize, f32)> {
+        let bounds = f32x16::load_array_ref(self.boxes.simd, &self.bounds);
+        let nearest = bounds.reduce_min();
+        if nearest > bar.hit().osim {
+            return None;
+        }
+        // Equal entries are built in the order of their keys, so the last tied lane has the winners.
+        Some((bounds.simd_eq(nearest).to_bitmask().checked_ilog2()? as usize, nearest))
+    }
 }
 
 pub struct Search<'a> {
@@ -41,6 +58,9 @@ impl<'a> Search<'a> {
         for tree in trees {
             let mut next = Some(tree.root);
             while let Some(link) = next {
+                if tree.len > MOST_CACHED {
+                    self.prefetch(tree, link, frames.last());
+                }
                 let block = tree.block(link.position())?;
                 if link.is_node() {
                     let boxes = Boxes { simd, least: block, greatest: tree.block(link.position() + 1)? };
@@ -57,6 +77,17 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
+    /// Sends for the blocks of `link`, and for those of the sibling that is likely to follow it.
+    #[inline(always)]
+    fn prefetch<S: Simd>(&self, tree: &Tree, link: Link, parent: Option<&Frame<S>>) {
+        tree.prefetch(link);
+        if let Some(parent) = parent
+            && let Some((lane, _)) = parent.nearest(self.best.bar())
+        {
+            tree.prefetch(Link(parent.boxes.least.keys[lane]));
+        }
+    }
+
     /// The distance to each box, and infinity in the unused lanes.
     #[inline(always)]
     fn measure<S: Simd, const ARE_CASES: bool>(&self, boxes: &Boxes<S, ARE_CASES>) -> f32x16<S> {
@@ -71,16 +102,12 @@ impl<'a> Search<'a> {
     #[inline(always)]
     fn next_child<S: Simd>(&self, frames: &mut Vec<Frame<S>>) -> Option<Link> {
         loop {
-            let Frame { bounds: left, boxes } = frames.last_mut()?;
-            let bounds = f32x16::load_array_ref(boxes.simd, left);
-            let nearest = bounds.reduce_min();
-            if nearest > self.best.bar().hit().osim {
+            let Some((lane, nearest)) = frames.last()?.nearest(self.best.bar()) else {
                 frames.pop();
                 continue;
-            }
-            // Equal entries are built in the order of their keys, so the last tied lane has the winners.
-            let lane = bounds.simd_eq(nearest).to_bitmask().checked_ilog2()? as usize;
-            *left = strike_out(bounds, 1 << lane).into();
+            };
+            let Frame { bounds, boxes } = frames.last_mut()?;
+            *bounds = strike_out(f32x16::load_array_ref(boxes.simd, bounds), 1 << lane).into();
             if Rank::new(nearest, boxes.greatest.keys[lane]) < self.best.bar() {
                 return Some(Link(boxes.least.keys[lane]));
             }

@@ -3,6 +3,8 @@
 //! A leaf is one block of cases. A node is two blocks that hold its children's least and greatest
 //! values; the keys of the first are links to the children, and those of the second their greatest keys.
 
+#![allow(clippy::trivially_copy_pass_by_ref, reason = "a prefetch needs the address")]
+
 use super::IndexError;
 use super::block::{Block, Entry};
 use super::file::MappedBlocks;
@@ -63,6 +65,18 @@ impl Tree {
         }
     }
 
+    /// Asks for all of a leaf or a node at once, since waiting for memory column by column takes longer than measuring.
+    #[inline]
+    pub fn prefetch(&self, link: Link) {
+        let blocks = match &self.blocks {
+            Blocks::InMemory(blocks) => blocks,
+            Blocks::Mapped(blocks) => blocks.unchecked(),
+        };
+        for block in blocks.iter().skip(link.position()).take(1 + usize::from(link.is_node())) {
+            bytemuck::bytes_of(block).iter().step_by(align_of::<Block>()).for_each(prefetch_line);
+        }
+    }
+
     /// Appends every entry to `entries`.
     pub fn collect_into(&self, entries: &mut Vec<Entry>) -> Result<(), IndexError> {
         entries.reserve(self.len);
@@ -78,3 +92,15 @@ impl Tree {
         Ok(())
     }
 }
+
+#[cfg(target_arch = "x86_64")]
+#[allow(unsafe_code, reason = "prefetching has no safe interface")]
+#[inline]
+fn prefetch_line(byte: &u8) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: every x86-64 processor has SSE, and the instruction is only a hint.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(std::ptr::from_ref(byte).cast()) }
+}
+
+#[cfg(not(target_arch = "x86_64"))]
+fn prefetch_line(_: &u8) {}
