@@ -41,7 +41,7 @@ pub fn run(python: &Path, sizes: &[usize]) -> anyhow::Result<bool> {
         all_met &= compare(python, "fleet, known workload", &fleet, &known)?;
         all_met &= compare(python, "fleet, new workload", &fleet, &newcomers)?;
         let (uniform, queries) = cases::uniform(size);
-        // The targets are for cases shaped like real ones; these are only reported.
+        // The targets are for cases shaped like real ones, so these do not set the exit code.
         compare(python, "uniform", &uniform, &queries)?;
     }
     Ok(all_met)
