@@ -37,7 +37,7 @@ impl Trial {
             settings: WorkloadSettings { sla: Some(Promise(vec![model.sla])), ..WorkloadSettings::default() },
             ..CsvOptions::default()
         };
-        let (mut history, _) = options.read(&sandbox.dir().join("history.csv")).unwrap();
+        let (mut history, _) = options.read(&[sandbox.dir().join("history.csv")]).unwrap();
         history.template.container = truth.template.container.clone();
         let backtest = Backtest::run(&history, advisory(), BacktestOptions::default()).unwrap();
 

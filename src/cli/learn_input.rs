@@ -11,7 +11,7 @@ use crate::history::{ColumnChoice, CsvOptions, CsvReading, History, RowCounts};
 use crate::input::{DateOrder, Invalid, Validate};
 use crate::prometheus::history::{Archive, Listed};
 use crate::settings::{Promise, WorkloadSettings};
-use crate::situation::{Resources, Sla, WorkloadId};
+use crate::situation::{MAX_REPLICAS, Resources, Sla, WorkloadId};
 use crate::text::{counted, printable};
 use crate::units::{Bytes, Millicores};
 
@@ -52,9 +52,10 @@ fn as_flag(Invalid { field, cause }: &Invalid) -> anyhow::Error {
 
 #[derive(Debug, clap::Args)]
 pub struct InputArgs {
-    /// A CSV table of time, replicas, and any of request rate, CPU, memory and latency; - for stdin
-    #[arg(long, value_name = "FILE.csv", conflicts_with_all = archive::FLAGS)]
-    history: Option<PathBuf>,
+    /// A CSV table of time, replicas, and any of request rate, CPU, memory and latency; - for stdin.
+    /// Several files, such as one for each Grafana panel, are joined by their times
+    #[arg(long, value_name = "FILE.csv", num_args = 1.., conflicts_with_all = archive::FLAGS)]
+    history: Vec<PathBuf>,
     /// The workload's name, as snapshots give it, such as shop/checkout
     #[arg(long, value_name = "NAME")]
     pub workload: Option<String>,
@@ -63,6 +64,10 @@ pub struct InputArgs {
     /// The cluster that the history is from
     #[arg(long, value_name = "NAME")]
     cluster: Option<String>,
+    /// The count that ran throughout, for a table that has no column for it
+    #[arg(long, value_name = "N", requires = "history")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(MAX_REPLICAS)))]
+    replicas: Option<u32>,
     /// The CPU that one replica requests, such as 500m
     #[arg(long, value_name = "CPU", value_parser = cpu_request, requires = "history")]
     cpu: Option<Millicores>,
@@ -93,7 +98,7 @@ fn cpu_request(text: &str) -> anyhow::Result<Millicores> {
 impl InputArgs {
     /// The workloads in Prometheus, if that is where the history is to come from.
     pub fn archive(&self, context: &Context) -> anyhow::Result<Option<(Archive, Vec<Listed>)>> {
-        if self.history.is_some() {
+        if !self.history.is_empty() {
             anyhow::ensure!(!self.archive.prometheus.is_typed(), "pass --history or --prometheus, not both");
             return Ok(None);
         }
@@ -118,7 +123,7 @@ impl InputArgs {
 
     /// Reads the table. Without `--workload`, the file gives the name.
     pub fn read(&self, context: &Context) -> anyhow::Result<(History, CsvReading)> {
-        let path = self.history.as_deref().context("pass --history FILE.csv or --prometheus URL")?;
+        let path = self.history.first().context("pass --history FILE.csv or --prometheus URL")?;
         let stem = || path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
         let name = self.workload.clone().unwrap_or_else(stem);
         let options = CsvOptions {
@@ -126,9 +131,10 @@ impl InputArgs {
             workload: WorkloadId { cluster: self.cluster.as_ref().unwrap_or(&context.config.cluster).clone(), name },
             columns: self.column.clone(),
             date_order: self.date_order,
+            replicas: self.replicas,
         };
         let _spinner = output::progress("Reading the history", None);
-        let (mut history, reading) = options.read(path)?;
+        let (mut history, reading) = options.read(&self.history)?;
         history.template.container.resources = Resources { cpu: self.cpu, memory: self.memory, storage: None };
         history.template.validate().map_err(|invalid| as_flag(&invalid))?;
         Ok((history, reading))
@@ -138,7 +144,7 @@ impl InputArgs {
 /// Says how each column was read, so that a wrong guess is seen before it is relied on.
 pub fn write_reading(out: &mut impl Write, reading: &CsvReading) -> io::Result<()> {
     let RowCounts { read, out_of_order, repeated, conflicting, skipped } = reading.rows;
-    write!(out, "Read {} of {}", counted(read, "row"), printable(&reading.file))?;
+    write!(out, "Read {} of {}", counted(read, "row"), printable(&reading.files.join(", ")))?;
     for (count, what) in [
         (out_of_order, "out of order"),
         (repeated, "repeated"),

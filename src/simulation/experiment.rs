@@ -4,7 +4,6 @@ use rayon::prelude::*;
 use serde::Serialize;
 
 use super::{Contender, Demand, Fhs, Hpa, HpaSettings, Model, Policy, Scenario, Score, Service};
-use crate::input::parse_document;
 use crate::units::Percent;
 
 const REPEATS: u64 = 3;
@@ -63,7 +62,7 @@ pub struct Experiment {
 impl Experiment {
     /// Runs it. The tuned HPA has the one setting for all runs that is cheapest without more violations than FHS.
     pub fn run(rules: crate::fuzzy::Rules, seed: u64) -> Self {
-        let model: Model = parse_document("paper", include_str!("models/fuzzy-paper.yaml")).expect("a test reads it");
+        let model = Model::fuzzy_paper();
         let betas: Vec<u32> = (1..60).step_by(2).collect();
         let scenario = |(beta, run): (&u32, u64)| {
             let mut demand = Demand::ramp(*beta);

@@ -131,6 +131,11 @@ impl Model {
         Some(parse_document(name, preset.yaml).expect("a test reads every preset"))
     }
 
+    /// The service of the fuzzy paper's experiment, which takes demand as it is.
+    pub fn fuzzy_paper() -> Self {
+        parse_document("paper", include_str!("models/fuzzy-paper.yaml")).expect("a test reads it")
+    }
+
     /// A built-in model by its name, or else a file.
     pub fn resolve(name: &str) -> Result<Self, InputError> {
         match Self::preset(name) {

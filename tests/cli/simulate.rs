@@ -64,6 +64,7 @@ fn bad_input_is_refused_with_its_place() {
     let sandbox = with_trace();
     sandbox.write("api.yaml", "name: api\nstartpu: 60s\n");
     assert!(sandbox.fails(&["simulate", "--model", "api.yaml"]).contains("did you mean `startup`?"));
+    assert!(sandbox.fails(&["simulate", "--ramp", "9", "--replicas", "21"]).contains("bounds, 1 to 20"));
     assert!(sandbox.fails(&["simulate", "--model", "gpu"]).contains("built-in models: cpu-bound, io-bound"));
     assert!(sandbox.fails(&["simulate", "--trace", "trace.csv", "--score-after", "2h"]).contains("leaves nothing"));
 }

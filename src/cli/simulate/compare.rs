@@ -17,8 +17,9 @@ use crate::units::{Amount, Seconds, Share};
 #[group(id = "comparison")]
 pub struct Args {
     /// cpu-bound, io-bound, dependency-limited, slow-starting, small-pooled, or a YAML file
-    #[arg(long, default_value = "cpu-bound", value_name = "NAME|FILE")]
-    model: String,
+    /// [default: cpu-bound, or with --ramp the fuzzy paper's service]
+    #[arg(long, value_name = "NAME|FILE")]
+    model: Option<String>,
     #[command(flatten)]
     demand: DemandArgs,
     /// Use the fuzzy paper's three-minute ramp, up to this many requests a second
@@ -59,7 +60,11 @@ struct Report {
 }
 
 pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
-    let (mut model, seed) = (Model::resolve(&args.model)?, args.demand.seed);
+    let seed = args.demand.seed;
+    let mut model = match (args.model.as_deref(), args.ramp) {
+        (None, Some(_)) => Model::fuzzy_paper(),
+        (name, _) => Model::resolve(name.unwrap_or("cpu-bound"))?,
+    };
     let (demand, load) = if let Some(beta) = args.ramp {
         model.mean_replicas = Amount(0.0);
         (Demand::ramp(beta), format!("a ramp to {beta} requests/s"))
@@ -67,6 +72,11 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
         (args.demand.demand()?, args.demand.trace.as_deref().map_or("synthetic load".to_owned(), name_of))
     };
     let mut scenario = model.scenario(&demand, seed);
+    let (min, max) = scenario.bounds();
+    ensure!(
+        args.replicas.is_none_or(|count| (min..=max).contains(&count)),
+        "--replicas must be within the model's bounds, {min} to {max}; a model file sets `min` and `max`"
+    );
     let steps = demand.rates.len();
     let duration = Seconds(steps as f64 * STEP.0);
     scenario.scored.start = args.score_after.map_or(if steps >= 7 * DAY { 3 * DAY } else { 0 }, steps_in);

@@ -30,6 +30,11 @@ impl FromStr for ColumnChoice {
 }
 
 impl ColumnChoice {
+    /// The header that it names for the time, if it is about the time.
+    pub(super) fn time_header(&self) -> Option<&str> {
+        (self.role == Role::Time).then_some(&self.header)
+    }
+
     /// Whether this may name the header whose key is `key`.
     pub(super) fn mentions(&self, key: &str) -> bool {
         self.spellings().any(|(header, _)| header_key(header) == key)
@@ -102,22 +107,38 @@ pub(super) fn list<S: AsRef<str>>(headers: impl IntoIterator<Item = S>) -> Strin
     named.take(30).map(|header| format!("{:?}", header.as_ref())).collect::<Vec<_>>().join(", ")
 }
 
-/// The column of each role that has one, in the order of the roles. Without `sla`, latency is not read.
+/// The time column of one file. Other files may call theirs something else, so a choice that is not here is passed over.
+pub(super) fn time_column(headers: &[String], choices: &[ColumnChoice]) -> Result<Column, String> {
+    let chosen = choices.iter().find(|choice| choice.role == Role::Time).map(|choice| choice.resolve(headers));
+    if let Some(Ok(Some(column))) = chosen {
+        return Ok(column);
+    }
+    let recognised = recognise(headers.iter().enumerate());
+    let found = best(recognised.iter().filter(|column| column.role == Role::Time).collect())?;
+    found.ok_or_else(|| format!("none of {} is the time; name it with --column time=HEADER", list(headers)))
+}
+
+fn recognise<'a>(headers: impl Iterator<Item = (usize, &'a String)>) -> Vec<Column> {
+    headers.filter_map(|(index, header)| Some(Column::new(Words::of(header).role()?, index, header))).collect()
+}
+
+/// The column of each role but the time, in the order of the roles. Without `sla`, latency is not read.
 pub(super) fn assign(headers: &[String], choices: &[ColumnChoice], sla: Option<Sla>) -> Result<Vec<Column>, String> {
     let mut columns = Vec::<Column>::new();
     for (position, choice) in choices.iter().enumerate() {
         if choices[..position].iter().any(|earlier| earlier.role == choice.role) {
             return Err(format!("--column {} is given twice", choice.role));
         }
-        columns.extend(choice.resolve(headers)?);
+        if choice.role != Role::Time {
+            columns.extend(choice.resolve(headers)?);
+        }
     }
     let unclaimed = headers.iter().enumerate().filter(|(index, _)| columns.iter().all(|taken| taken.index != *index));
-    let recognised: Vec<_> =
-        unclaimed.filter_map(|(index, header)| Some(Column::new(Words::of(header).role()?, index, header))).collect();
+    let recognised = recognise(unclaimed);
     for &role in Role::VARIANTS.iter().filter(|role| choices.iter().all(|choice| choice.role != **role)) {
         let candidates = recognised.iter().filter(|column| column.role == role).collect();
         columns.extend(match (role, sla) {
-            (Role::Latency | Role::ViolationRate, None) => None,
+            (Role::Time, _) | (Role::Latency | Role::ViolationRate, None) => None,
             (Role::Latency, Some(sla)) => best(at_percentile(candidates, sla)?)?,
             _ => best(candidates)?,
         });

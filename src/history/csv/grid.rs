@@ -7,9 +7,10 @@ use jiff::Timestamp;
 use super::columns::Column;
 use super::role::Role;
 use super::unit::{Basis, Unit};
+use crate::history::median_step;
 use crate::input::{InputError, Row, Table};
 use crate::situation::MAX_REPLICAS;
-use crate::units::LARGEST;
+use crate::units::{LARGEST, Seconds};
 
 /// Series in a table that has one value in each row.
 const MAX_SERIES: usize = 10_000;
@@ -23,6 +24,8 @@ pub(super) struct Series {
     pub cell_unit: Option<Unit>,
     /// Some cell other than zero carries no unit.
     pub has_bare_cells: bool,
+    /// The usual time between the rows of its file.
+    pub step: Option<Seconds>,
     suffixes: Vec<(String, f64, Option<Unit>)>,
 }
 
@@ -126,7 +129,7 @@ pub struct RowCounts {
 }
 
 /// Every series, aligned with times that rise.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(super) struct Grid {
     pub times: Vec<Timestamp>,
     pub series: Vec<Series>,
@@ -146,6 +149,7 @@ impl Grid {
             values: Vec::new(),
             cell_unit: None,
             has_bare_cells: false,
+            step: None,
             suffixes: Vec::new(),
         };
         let mut grid =
@@ -181,7 +185,42 @@ impl Grid {
             // Here each series starts again from the first time.
             (grid.counts.out_of_order, grid.counts.repeated) = (0, grid.counts.conflicting);
         }
+        let step = median_step(grid.times.iter().copied());
+        grid.series.iter_mut().for_each(|series| series.step = step);
         Ok(grid)
+    }
+
+    /// Adds another file's rows: other series of the same period, or the same series of another.
+    pub fn join(mut self, other: Self) -> Result<Self, String> {
+        let (own_rows, rows) = (self.times.len(), self.times.len() + other.times.len());
+        for mut added in other.series {
+            let Some(own) = self.series.iter_mut().find(|own| own.column.role == added.column.role) else {
+                added.values.splice(0..0, std::iter::repeat_n(f64::NAN, own_rows));
+                self.series.push(added);
+                continue;
+            };
+            let basis = |series: &Series| series.cell_unit.map(|unit| unit.basis);
+            if basis(own).zip(basis(&added)).is_some_and(|(a, b)| a != b) {
+                return Err(format!("column {:?} is a percentage in only one of them", own.column.header));
+            }
+            own.values.append(&mut added.values);
+            own.has_bare_cells |= added.has_bare_cells;
+            (own.cell_unit, own.step) = (own.cell_unit.or(added.cell_unit), own.step.or(added.step));
+        }
+        self.series.iter_mut().for_each(|series| series.values.resize(rows, f64::NAN));
+        self.series.sort_by_key(|series| series.column.role);
+        self.times.extend(other.times);
+        let (a, b) = (self.counts, other.counts);
+        self.merge_rows();
+        let across = self.counts.conflicting;
+        self.counts = RowCounts {
+            read: a.read + b.read,
+            out_of_order: a.out_of_order + b.out_of_order,
+            repeated: a.repeated + b.repeated + across,
+            conflicting: a.conflicting + b.conflicting + across,
+            skipped: a.skipped + b.skipped,
+        };
+        Ok(self)
     }
 
     /// Sorts the rows and makes one of those that share a time.

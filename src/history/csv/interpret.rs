@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::grid::Series;
 use super::role::{Role, Words, percentile_in};
 use super::unit::{self, Basis, Scope, Unit};
-use crate::history::{UseModel, median_step};
+use crate::history::UseModel;
 use crate::units::Seconds;
 
 /// No container runs in less memory than this many bytes, and none has this many MiB.
@@ -48,7 +48,8 @@ pub(super) struct Known<'a> {
     pub requests: Option<&'a [f64]>,
 }
 
-pub(super) fn settle(mut series: Series, known: Known) -> Result<Settled, String> {
+/// `is_joined` says that other files have put rows between those of this series.
+pub(super) fn settle(mut series: Series, known: Known, is_joined: bool) -> Result<Settled, String> {
     let mut assumed = Vec::new();
     let unit = settle_unit(&series, &mut assumed)?;
     let stated = series.column.unit.is_some() || series.cell_unit.is_some();
@@ -58,7 +59,11 @@ pub(super) fn settle(mut series: Series, known: Known) -> Result<Settled, String
             *value *= unit.scale;
         }
     }
-    to_rate(values, unit.basis, known.times);
+    let step = series.step.map_or(f64::NAN, |step| step.0);
+    to_rate(values, unit.basis, known.times, step);
+    if is_joined {
+        hold(values, known.times, step);
+    }
 
     let role = column.role;
     let is_use = matches!(role, Role::Cpu | Role::Memory);
@@ -145,11 +150,22 @@ fn only_rises(values: impl Iterator<Item = f64> + Clone) -> bool {
     rises >= 5 && rises > 20 * falls
 }
 
-fn to_rate(values: &mut [f64], basis: Basis, times: &[Timestamp]) {
+/// Lets each value stand until its file's next row is due. A gap in that file stays a gap.
+fn hold(values: &mut [f64], times: &[Timestamp], step: f64) {
+    let mut last = None;
+    for (value, &time) in values.iter_mut().zip(times) {
+        match last {
+            _ if !value.is_nan() => last = Some((time, *value)),
+            Some((then, held)) if Seconds::between(then, time).0 < 0.99 * step => *value = held,
+            _ => {}
+        }
+    }
+}
+
+fn to_rate(values: &mut [f64], basis: Basis, times: &[Timestamp], step: f64) {
     match basis {
         Basis::Absolute | Basis::Relative => {}
         Basis::PerRow => {
-            let step = median_step(times.iter().copied()).map_or(f64::NAN, |step| step.0);
             for value in values.iter_mut() {
                 *value /= step;
             }

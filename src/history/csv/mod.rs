@@ -1,9 +1,10 @@
-//! Reading a history from a CSV file: which column is which, in what unit, and for whom.
+//! Reading a history from CSV files: which column is which, in what unit, and for whom.
 
 mod columns;
 mod grid;
 mod interpret;
 mod role;
+mod sheet;
 mod unit;
 
 use std::path::Path;
@@ -20,9 +21,10 @@ pub use self::interpret::ColumnReading;
 use self::interpret::{Known, Settled, settle};
 pub use self::role::Role;
 use self::role::Words;
+use self::sheet::{Sheet, all_names};
 use self::unit::Basis;
 use super::{History, Sample};
-use crate::input::{DateOrder, InputError, Table};
+use crate::input::{DateOrder, InputError, Table, header_key};
 use crate::settings::WorkloadSettings;
 use crate::situation::{SlaKind, WorkloadId};
 use crate::units::{Amount, Bytes, LARGEST, Millicores, Percent, Seconds, Share};
@@ -38,13 +40,15 @@ pub struct CsvOptions {
     pub columns: Vec<ColumnChoice>,
     /// How to read a date such as 01/02/2026.
     pub date_order: Option<DateOrder>,
+    /// The count that ran throughout, for a table that has none.
+    pub replicas: Option<u32>,
 }
 
-/// How a file was read.
+/// How a history's files were read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 pub struct CsvReading {
-    /// The file.
-    pub file: String,
+    /// The files.
+    pub files: Vec<String>,
     /// The columns that were used.
     pub columns: Vec<ColumnReading>,
     /// The headers of the others.
@@ -57,9 +61,10 @@ pub struct CsvReading {
 }
 
 impl CsvOptions {
-    /// Reads the history at `path`.
-    pub fn read(&self, path: &Path) -> Result<(History, CsvReading), InputError> {
-        self.read_table(Table::open(path, |key| self.knows(key))?)
+    /// Reads one history from `paths`, whose rows are joined by their times.
+    pub fn read(&self, paths: &[impl AsRef<Path>]) -> Result<(History, CsvReading), InputError> {
+        let tables = paths.iter().map(|path| Table::open(path.as_ref(), |key| self.knows(key)));
+        self.read_tables(tables.collect::<Result<_, _>>()?)
     }
 
     fn knows(&self, key: &str) -> bool {
@@ -68,41 +73,48 @@ impl CsvOptions {
             || self.columns.iter().any(|column| column.mentions(key))
     }
 
-    fn read_table(&self, table: Table) -> Result<(History, CsvReading), InputError> {
-        let zone_name = self.settings.time_zone.as_deref();
-        let zone = zone_name.map_or(Ok(TimeZone::UTC), TimeZone::get).map_err(|error| table.error(error))?;
-        let table = table.with_calendar(zone, self.date_order);
+    fn sheets(&self, tables: Vec<Table>) -> Result<Vec<Sheet>, InputError> {
+        let is_joined = tables.len() > 1;
+        let sheet = |table: Table| {
+            let zone = self.settings.time_zone.as_deref().map_or(Ok(TimeZone::UTC), TimeZone::get);
+            let zone = zone.map_err(|error| table.error(error))?;
+            let mut sheet = Sheet::of(table.with_calendar(zone, self.date_order), &self.columns)?;
+            if is_joined {
+                sheet.name_lone_series(&self.columns);
+            }
+            Ok(sheet)
+        };
+        tables.into_iter().map(sheet).collect()
+    }
+
+    fn read_tables(&self, tables: Vec<Table>) -> Result<(History, CsvReading), InputError> {
+        let files: Vec<_> = tables.iter().map(|table| table.file().to_owned()).collect();
+        let failed = |cause: String| InputError::new(files.join(", "), cause);
+        let sheets = self.sheets(tables)?;
+        let time_header = self.time_header(&sheets).map_err(failed)?;
         let sla = self.settings.slas().iter().find(|sla| sla.kind == SlaKind::Latency).copied();
-        let (shape, mut names) = Shape::of(&table)?;
-        let mut columns = assign(&names, &self.columns, sla).map_err(|cause| table.error(cause))?;
-        check_roles(&columns, &names).map_err(|cause| table.error(cause))?;
+        let mut names = all_names(&sheets);
+        let columns = assign(&names, &self.columns, sla).map_err(failed)?;
+        check_roles(&columns, &names, self.replicas).map_err(failed)?;
 
-        let time = columns.remove(0);
-        if time.index >= table.headers().len() {
-            return Err(table.error("no column is the time; pass --column time=HEADER"));
+        let mut grid = Grid::default();
+        for (index, sheet) in sheets.into_iter().enumerate() {
+            let read = sheet.read(&columns)?;
+            grid = if index == 0 { read } else { grid.join(read).map_err(failed)? };
         }
-        let is_clock = table.find_map(|row| Some(row.text(time.index).find(':').is_some_and(|colon| colon <= 2)));
-        let date = table.column(&["date", "day"]).filter(|_| is_clock == Some(true));
-        let Grid { times, mut series, mut counts } = Grid::read(&table, &shape, (date, time.index), columns)?;
-        let file = table.file().to_owned();
-        drop(table);
-        let failed = |cause: String| InputError::new(&file, cause);
+        let Grid { times, mut series, mut counts } = grid;
         check_rows(&times, counts).map_err(failed)?;
-
         series.retain(|series| series.values.iter().any(|value| !value.is_nan()));
-        for used in series.iter().map(|series| series.column.index).chain([time.index]).chain(date) {
-            names[used].clear();
-        }
-        names.retain(|name| !name.is_empty());
-        let settled = settle_all(&times, series).map_err(failed)?;
-        let samples = samples(&times, &settled);
+        names.retain(|name| series.iter().all(|used| used.column.header != *name));
+        let settled = settle_all(&times, series, self.replicas, files.len() > 1).map_err(failed)?;
+        let samples = samples(&times, &settled, self.replicas);
         counts.skipped += times.len() - samples.len();
         if samples.is_empty() {
             return Err(failed("no row has both a replica count and a measurement".to_owned()));
         }
 
-        let read_as = format!("time ({} where it has no offset)", zone_name.unwrap_or("UTC"));
-        let time = ColumnReading { role: Role::Time, header: time.header, read_as, assumed: Vec::new() };
+        let read_as = format!("time ({} where it has no offset)", self.settings.time_zone.as_deref().unwrap_or("UTC"));
+        let time = ColumnReading { role: Role::Time, header: time_header, read_as, assumed: Vec::new() };
         let columns: Vec<_> = [time].into_iter().chain(settled.into_iter().map(|column| column.reading)).collect();
         let is_judged = columns.iter().any(|column| matches!(column.role, Role::Latency | Role::ViolationRate));
         let note = match sla {
@@ -112,21 +124,38 @@ impl CsvOptions {
         };
         let notes = note.map(str::to_owned).into_iter().collect();
         let history = History::new(self.workload.clone(), self.settings.clone(), samples);
-        Ok((history, CsvReading { file, columns, ignored: names, rows: counts, notes }))
+        Ok((history, CsvReading { files, columns, ignored: names, rows: counts, notes }))
+    }
+
+    /// The header of the time: the one that was chosen, which some file must have, or else the first file's.
+    fn time_header(&self, sheets: &[Sheet]) -> Result<String, String> {
+        let mut headers = sheets.iter().map(|sheet| sheet.time.header.clone());
+        match self.columns.iter().find_map(|choice| Some((choice, choice.time_header()?))) {
+            Some((choice, name)) => headers
+                .find(|header| choice.mentions(&header_key(header)))
+                .ok_or_else(|| format!("--column time: no column is called {name:?}")),
+            None => headers.next().ok_or_else(|| "no file was named".to_owned()),
+        }
     }
 }
 
-fn check_roles(columns: &[Column], names: &[String]) -> Result<(), String> {
-    for (roles, what) in [
-        (&[Role::Time][..], "the time"),
-        (&[Role::Replicas, Role::Ready], "the replica count"),
-        (&MEASUREMENTS, "a request rate, CPU, memory or latency"),
-    ] {
-        if !columns.iter().any(|column| roles.contains(&column.role)) {
-            return Err(format!("none of {} is {what}; name it with --column {}=HEADER", list(names), roles[0]));
+fn check_roles(columns: &[Column], names: &[String], fixed_count: Option<u32>) -> Result<(), String> {
+    let among = |roles: &[Role]| columns.iter().find(|column| roles.contains(&column.role));
+    let names = list(names);
+    match (among(&[Role::Replicas, Role::Ready]), fixed_count) {
+        (None, None) => Err(format!(
+            "none of {names} is the replica count; name it with --column replicas=HEADER, \
+             add its file with another --history, or pass --replicas N if it never changed"
+        )),
+        (Some(Column { header, role, .. }), Some(_)) => {
+            Err(format!("{header:?} is the replica count; leave out --replicas, or pass --column {role}=none"))
         }
+        _ if among(&MEASUREMENTS).is_none() => Err(format!(
+            "none of {names} is a request rate, CPU, memory or latency; \
+             name one with --column requests=HEADER, cpu=HEADER, memory=HEADER, or latency=HEADER and --sla"
+        )),
+        _ => Ok(()),
     }
-    Ok(())
 }
 
 fn check_rows(times: &[Timestamp], counts: RowCounts) -> Result<(), String> {
@@ -144,17 +173,23 @@ fn check_rows(times: &[Timestamp], counts: RowCounts) -> Result<(), String> {
 }
 
 /// Settles the series in the order of their roles, since use is checked against counts and load.
-fn settle_all(times: &[Timestamp], series: Vec<grid::Series>) -> Result<Vec<Settled>, String> {
-    let mut serving = vec![f64::NAN; times.len()];
+fn settle_all(
+    times: &[Timestamp],
+    series: Vec<grid::Series>,
+    fixed_count: Option<u32>,
+    is_joined: bool,
+) -> Result<Vec<Settled>, String> {
+    let mut serving = vec![fixed_count.map_or(f64::NAN, f64::from); times.len()];
     let mut settled = Vec::<Settled>::new();
     for series in series {
-        if matches!(series.column.role, Role::Replicas | Role::Ready) {
-            let counts = serving.iter_mut().zip(&series.values).filter(|(_, count)| !count.is_nan());
-            counts.for_each(|(serving, count)| *serving = *count);
-        }
         let requests = settled.iter().find(|column| column.reading.role == Role::Requests);
         let known = Known { times, serving: &serving, requests: requests.map(|column| &column.values[..]) };
-        settled.push(settle(series, known)?);
+        let column = settle(series, known, is_joined)?;
+        if matches!(column.reading.role, Role::Replicas | Role::Ready) {
+            let counts = serving.iter_mut().zip(&column.values).filter(|(_, count)| !count.is_nan());
+            counts.for_each(|(serving, count)| *serving = *count);
+        }
+        settled.push(column);
     }
     Ok(settled)
 }
@@ -162,11 +197,11 @@ fn settle_all(times: &[Timestamp], series: Vec<grid::Series>) -> Result<Vec<Sett
 /// A history needs one of these beside the time and the count.
 const MEASUREMENTS: [Role; 5] = [Role::Requests, Role::Cpu, Role::Memory, Role::Latency, Role::Backlog];
 
-fn samples(times: &[Timestamp], columns: &[Settled]) -> Vec<Sample> {
+fn samples(times: &[Timestamp], columns: &[Settled], fixed_count: Option<u32>) -> Vec<Sample> {
     let mut samples = Vec::with_capacity(times.len());
     let mut is_measured = false;
     for (row, &time) in times.iter().enumerate() {
-        let mut sample = Sample { time, ..Sample::default() };
+        let mut sample = Sample { time, replicas: fixed_count, ..Sample::default() };
         // Blanks are NaN, and so fail the comparison, as does what a conversion has made absurd.
         let known = || columns.iter().filter(|column| column.values[row] < LARGEST / 1e3);
         known().for_each(|column| set(&mut sample, column.reading.role, column.basis, column.values[row]));

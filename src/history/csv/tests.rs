@@ -2,17 +2,28 @@ use std::fmt::Write;
 
 use proptest::prelude::*;
 
+use super::role::percentile_in;
 use super::*;
 use crate::settings::Promise;
 
-fn read(text: &str, columns: &[&str]) -> Result<(History, CsvReading), String> {
+fn read_files(
+    files: &[(&str, &str)],
+    columns: &[&str],
+    replicas: Option<u32>,
+) -> Result<(History, CsvReading), String> {
     let options = CsvOptions {
         settings: WorkloadSettings { sla: Promise::try_from("p95=1s".to_owned()).ok(), ..WorkloadSettings::default() },
         columns: columns.iter().map(|choice| choice.parse()).collect::<Result<_, _>>()?,
+        replicas,
         ..CsvOptions::default()
     };
-    let table = Table::parse("h.csv", text.to_owned(), |key| options.knows(key));
-    table.and_then(|table| options.read_table(table)).map_err(|error| error.to_string())
+    let tables = files.iter().map(|(name, text)| Table::parse(*name, (*text).to_owned(), |key| options.knows(key)));
+    let tables: Result<_, _> = tables.collect();
+    tables.and_then(|tables| options.read_tables(tables)).map_err(|error| error.to_string())
+}
+
+fn read(text: &str, columns: &[&str]) -> Result<(History, CsvReading), String> {
+    read_files(&[("h.csv", text)], columns, None)
 }
 
 /// The rate, CPU per replica and latency of the last row, rounded.
@@ -45,6 +56,46 @@ fn series_as_rows_and_separate_dates_give_the_same_history() {
         replicas;2026-03-26T12:00Z;2\nreplicas;2026-03-26T12:01Z;3\n";
     assert_eq!(read(long, &[]).unwrap().0, wide);
     assert_eq!(read("Date,Time,Pods,RPS\n26/03/2026,12:00,2,10\n26/03/2026,12:01,3,20\n", &[]).unwrap().0, wide);
+}
+
+#[test]
+fn a_file_for_each_panel_or_for_each_period_gives_the_same_history() {
+    let whole = "time,replicas,rps\n2026-03-26 12:00,2,10\n2026-03-26 12:01,2,20\n2026-03-26 12:02,3,30\n";
+    let whole = read(whole, &[]).unwrap().0;
+    let panels = [
+        ("Request rate-data-2026-03-26 12_05_00.csv", "Time,api\n1774526400000,10\n1774526460000,20\n1774526520000,30"),
+        ("pods.csv", "timestamp,Value\n2026-03-26 12:00,2\n2026-03-26 12:02,3\n"),
+    ];
+    assert_eq!(read_files(&panels, &[], None).unwrap().0, whole);
+    let periods = [
+        ("b.csv", "time,rps,replicas\n2026-03-26 12:01,20,2\n2026-03-26 12:02,30,3\n"),
+        ("a.csv", "time,replicas,rps\n2026-03-26 12:00,2,10\n2026-03-26 12:01,2,20\n"),
+    ];
+    assert_eq!(read_files(&periods, &[], None).unwrap().0, whole);
+}
+
+#[test]
+fn joined_files_keep_their_own_intervals_and_gaps() {
+    let counts = "time,requests\n2026-03-06 12:00,60\n2026-03-06 12:02,120\n2026-03-06 12:04,240\n2026-03-06 12:08,0\n";
+    let (history, _) = read_files(&[("a", &minutes("note", |_, _| String::new())), ("b", counts)], &[], None).unwrap();
+    let known = history.samples().iter().skip_while(|sample| sample.requests_per_second.is_none());
+    let rates: Vec<_> = known.take(7).map(|sample| sample.requests_per_second.map(|rate| rate.0)).collect();
+    assert_eq!(rates, [Some(0.5), Some(0.5), Some(1.0), Some(1.0), Some(2.0), Some(2.0), None]);
+
+    let [web, db] = ["1", "2"].map(|rate| minutes("rps", |_, _| rate.to_owned()));
+    let error = read_files(&[("web.csv", &web), ("db.csv", &db)], &[], None).unwrap_err();
+    assert!(error.starts_with("web.csv, db.csv: 40 rows repeat a time with other values"), "{error}");
+}
+
+#[test]
+fn a_count_that_never_changed_may_be_given_apart() {
+    let table = [("h.csv", "time,cpu_cores\n2026-03-26 12:00,1\n")];
+    assert!(read_files(&table, &[], None).unwrap_err().contains("--replicas N"));
+    let sample = read_files(&table, &[], Some(4)).unwrap().0.samples()[0];
+    assert_eq!((sample.replicas, sample.cpu), (Some(4), Some(Millicores(250.0))));
+    let counted = minutes("rps", |_, _| "1".to_owned());
+    assert!(read_files(&[("h.csv", &counted)], &[], Some(4)).unwrap_err().contains("leave out --replicas"));
+    assert!(read(&counted, &["time=when"]).unwrap_err().contains("no column is called \"when\""));
 }
 
 #[test]
@@ -93,7 +144,7 @@ fn what_could_be_misread_is_refused_with_the_flag_that_settles_it() {
         ("rps,p99_ms", "5,120", "\"p99_ms\" is not a p95; change --sla, or pass --column latency=p99_ms"),
         ("rps,mean_latency_ms", "5,120", "is not a p95"),
         ("web_rps,db_rps", "5,6", "choose one, as in --column requests=web_rps"),
-        ("rps_t5m", "5", "name it with --column requests=HEADER"),
+        ("rps_t5m", "5", "name one with --column requests=HEADER"),
         ("rps", "-5", "line 2, in column \"rps\": -5 is negative"),
         ("cpu_cores", "45%", "this cell is in percent, and the column in cores"),
         ("rps", "5 furlongs", "\"furlongs\" is not a unit of requests"),
@@ -108,6 +159,21 @@ fn what_could_be_misread_is_refused_with_the_flag_that_settles_it() {
 
 proptest! {
     #![proptest_config(crate::testing::seeded(48))]
+
+    #[test]
+    fn any_header_and_any_choice_give_a_history_or_an_error(
+        header in "(\\PC|[ _:%(\\[]|p9|0\\.9|th|cpu|rps|per pod|latency|ms|İ){0,8}",
+        choice in "(cpu|latency|time|\\PC)?=?(\\PC|:|ms|time|rps){0,3}",
+    ) {
+        let text = format!("time,replicas,rps,\"{}\"\n2026-03-06,2,5,7\n", header.replace('"', "\"\""));
+        prop_assert!(percentile_in(&header).is_none_or(|percentile| (0.0..100.0).contains(&percentile)));
+        for choices in [&[][..], &[choice.as_str()], &[format!("cpu={header}:cores").as_str()]] {
+            match read(&text, choices) {
+                Ok((history, _)) => prop_assert_eq!(history.samples().len(), 1),
+                Err(error) => prop_assert!(error.starts_with("h.csv") || error.to_lowercase().contains("role"), "{}", error),
+            }
+        }
+    }
 
     #[test]
     fn any_table_gives_valid_situations_or_an_error(

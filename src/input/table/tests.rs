@@ -68,6 +68,51 @@ proptest! {
     }
 
     #[test]
+    fn any_cells_under_any_header_are_read_or_refused_with_a_line_of_the_file(
+        text in "(time|load|\\PC|[,;\t|\"\r\n#]|2026-03-06|7){0,40}",
+    ) {
+        let lines = text.split(['\r', '\n']).count();
+        let Ok(table) = Table::parse("t.csv", text, |key| key == "time") else { return Ok(()) };
+        table.find_map(|row| {
+            for column in 0..table.headers().len() {
+                let errors = [row.time(column).err(), row.quantity(column).err()];
+                assert!(errors.iter().flatten().all(|error| error.line.is_some_and(|line| line <= lines)));
+            }
+            None::<()>
+        });
+    }
+
+    #[test]
+    fn a_time_reads_back_from_each_spelling(
+        second in 946_684_800..4_000_000_000_i64,
+        format in prop::sample::select(vec![
+            "%FT%TZ", "%F %T", "%F %T%.3f +0000 UTC", "%Y/%m/%d %T", "%d.%m.%Y %T", "%b %-d, %Y @ %T", "%s", "%s000",
+            "%-d %B %Y %-I:%M:%S %p", "%d-%b-%Y %T", "%a, %d %b %Y %T GMT",
+        ]),
+    ) {
+        let time = Timestamp::from_second(second).unwrap();
+        prop_assert_eq!(parse_time(&time.strftime(format).to_string()), Ok(time));
+    }
+
+    #[test]
+    fn any_text_gives_a_time_that_can_be_written_or_an_error(
+        text in "([-+0-9]{1,6}|[-/.:, TZ@]|UTC|PM|Mar|e9|2026-03-06|\\PC){0,9}",
+    ) {
+        if let Ok(time) = parse_time(&text) {
+            prop_assert_eq!(parse_time(&time.to_string()), Ok(time), "{}", text);
+        }
+    }
+
+    #[test]
+    fn thousands_marks_do_not_change_a_number(
+        (millions, thousands, units) in (1..1000_u32, 0..1000_u32, 0..1000_u32),
+        (grouping, decimal) in prop::sample::select(vec![(",", "."), (".", ","), (" ", ","), ("\u{a0}", "."), ("'", ".")]),
+    ) {
+        let text = format!("time;load\n2026-03-06;{millions}{grouping}{thousands:03}{grouping}{units:03}{decimal}25");
+        prop_assert_eq!(read(&text).unwrap()[0].1, Some(f64::from(millions * 1_000_000 + thousands * 1000 + units) + 0.25));
+    }
+
+    #[test]
     fn a_decimal_comma_gives_the_number_that_a_point_gives(number in 0.0..1e7f64) {
         let text = format!("time;load\n2026-03-06;{number}\n2026-03-07;0.5").replace('.', ",");
         prop_assert_eq!(read(&text).unwrap()[0].1, Some(number));

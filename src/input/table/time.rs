@@ -13,7 +13,7 @@ use super::quoted;
 const EPOCH_SECONDS: Range<f64> = 315_532_800.0..4_102_444_800.0;
 /// A spreadsheet's number for 1 January 1970.
 const SERIAL_OF_1970: f64 = 25_569.0;
-const NAMED_MONTHS: [&str; 6] = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y", "%Y-%b-%d"];
+const NAMED_MONTHS: [&str; 7] = ["%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y", "%Y-%b-%d", "%a %d %b %Y"];
 const CLOCKS: [&str; 4] = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
 
 /// How to read a date such as 01/02/2026.
