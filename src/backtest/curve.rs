@@ -86,6 +86,11 @@ impl Curve {
         middle_of(self.first + self.values.len() - 1)
     }
 
+    /// The lowest `x` at which it is at least `y`.
+    pub fn reaches(&self, y: f64) -> Option<f64> {
+        self.values.iter().position(|value| *value >= y).map(|at| middle_of(self.first + at))
+    }
+
     /// Continues the curve up to `end` with `beyond`, wherever that is the higher.
     pub fn extend(&mut self, end: f64, beyond: impl Fn(f64) -> f64) {
         let level = self.at(self.end());

@@ -4,7 +4,8 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::Doubt;
-use crate::simulation::{Hpa, HpaSettings, HpaSweep, Plant, Scenario};
+use super::model::FittedService;
+use crate::simulation::{Hpa, HpaSettings, HpaSweep, Scenario};
 use crate::situation::Situation;
 use crate::units::Millicores;
 
@@ -31,8 +32,8 @@ pub struct HpaProposal {
 
 impl HpaProposal {
     /// The cheapest settings that keep the SLA with a margin on `earlier`, or that come as near as replicas can.
-    pub(super) fn choose<P: Plant>(
-        earlier: &Scenario<P>,
+    pub(super) fn choose(
+        earlier: &Scenario<FittedService>,
         allowance: f64,
         assumed_request: Option<Millicores>,
     ) -> Option<Self> {
@@ -48,6 +49,14 @@ impl HpaProposal {
             score(HpaSettings { target: *target, ..best.settings }).replica_hours > INSURANCE * best.score.replica_hours
         };
         let target = targets.get(targets.partition_point(too_dear)).copied().unwrap_or(best.settings.target);
+
+        // Past the loads on record the model only guesses, which is no ground for a setting that goes into production.
+        let is_on_record = |target: &u32| {
+            let run = earlier.record(&mut Hpa::new(HpaSettings { target: *target, ..best.settings }));
+            Doubt::of_run(earlier.plant.extrapolated(&run)).is_none()
+        };
+        let targets: Vec<_> = (1..=target).collect();
+        let target = targets[..targets.partition_point(is_on_record)].last().copied().unwrap_or(target);
         Some(Self {
             target,
             target_value: assumed_request.map(|request| Millicores((request.0 * f64::from(target) / 100.0).ceil())),

@@ -23,7 +23,7 @@ pub use self::verdict::Doubt;
 use crate::advisory::{self, Advisory};
 use crate::history::{History, Sample};
 use crate::simulation::{
-    Fhs, Hpa, HpaSettings, HpaSweep, Monitoring, STEP, Scenario, Score, Step, ThresholdAgent, counted_share,
+    Fhs, Hpa, HpaSettings, HpaSweep, Monitoring, Policy, STEP, Scenario, Step, ThresholdAgent, counted_share,
 };
 use crate::situation::MAX_REPLICAS;
 use crate::units::{Seconds, Share};
@@ -94,7 +94,7 @@ struct Baselines {
     sweep: HpaSweep,
     stock_curve: Vec<(f64, f64)>,
     proposal: Option<HpaProposal>,
-    proposal_doubt: Option<Doubt>,
+    proposal_doubts: Vec<Doubt>,
 }
 
 impl Backtest {
@@ -108,11 +108,12 @@ impl Backtest {
         let (replayed, mut baselines) =
             rayon::join(|| replay::replay(history, &record, later, actual, advisory), baselines);
         let (advised, differences) = replayed?;
-        let (ran, cbr) = (Score::of(actual), Score::of(&advised));
+        let ran = Entry::new(Contender::Actual, "", actual, &later.plant);
+        let cbr = Entry::new(Contender::Cbr, "", &advised, &later.plant);
         if compares {
-            let tuned = baselines.sweep.tuned(later, counted_share(cbr.violation_share()));
+            let tuned = baselines.sweep.tuned(later, counted_share(cbr.violation_share));
             let entry = tuned.map(|tuned| {
-                Entry::new(Contender::TunedHpa, format!("{} (in hindsight)", tuned.settings), tuned.score)
+                play(later, Contender::TunedHpa, format!("{} (in hindsight)", tuned.settings), Hpa::new(tuned.settings))
             });
             baselines.entries.extend(entry);
         }
@@ -121,10 +122,9 @@ impl Backtest {
         let allowance = record.promise.allowance;
         let model_doubts =
             Doubt::of_model(stage.recorded(), model.held_out, record.evidence != Evidence::Cpu, allowance);
-        let with = |doubt: Option<Doubt>| model_doubts.iter().copied().chain(doubt).collect::<Vec<_>>();
-        let doubts = with(Doubt::of_run(model.extrapolated));
-        let is_as_safe = cbr.violation_share() <= allowance.max(ran.violation_share());
-        let first = [Entry::new(Contender::Actual, "", ran), Entry::new(Contender::Cbr, "", cbr)];
+        let doubts = [&model_doubts, Doubt::of_run(model.extrapolated).as_slice()].concat();
+        let is_as_safe = cbr.violation_share <= allowance.max(ran.violation_share);
+        let saved = ran.replica_hours - cbr.replica_hours;
         Ok(Self {
             workload: history.workload().to_string(),
             sla: history.latency_sla(),
@@ -132,18 +132,26 @@ impl Backtest {
             from: record.observations[0].time,
             scored_from: later.demand.start,
             to: later.demand.time_of(actual.len() - 1),
-            policies: first.into_iter().chain(baselines.entries).collect(),
-            saving: Some(ran.replica_hours - cbr.replica_hours)
-                .filter(|hours| *hours > 0.0 && is_as_safe && doubts.is_empty()),
+            policies: [ran, cbr].into_iter().chain(baselines.entries).collect(),
+            saving: (saved > 0.0 && is_as_safe && doubts.is_empty()).then_some(saved),
             doubts,
             model,
             hpa: baselines.proposal,
-            hpa_doubts: with(baselines.proposal_doubt),
+            hpa_doubts: [model_doubts, baselines.proposal_doubts].concat(),
             stock_hpa_curve: baselines.stock_curve,
             differences,
             timeline: stage.into_timeline(advised),
         })
     }
+}
+
+fn play(
+    scenario: &Scenario<FittedService>,
+    contender: Contender,
+    settings: impl Into<String>,
+    mut policy: impl Policy,
+) -> Entry {
+    Entry::new(contender, settings, &scenario.record(&mut policy), &scenario.plant)
 }
 
 impl<'a> Stage<'a> {
@@ -164,8 +172,7 @@ impl<'a> Stage<'a> {
             let max =
                 bounds.max.unwrap_or(counts().max()?.max(bounds.min.unwrap_or(1)).saturating_mul(2).min(MAX_REPLICAS));
             (bounds.min, bounds.max) = (bounds.min.or(Some(counts().min()?.min(2).min(max))), Some(max));
-            // The recorded load is already an average over the metrics' window, so only their lag is added.
-            let monitoring = Monitoring { window: STEP, cpu_noise: service.cpu_noise, ..Monitoring::default() };
+            let monitoring = Monitoring { cpu_noise: service.cpu_noise, ..Monitoring::default() };
             Some((Scenario::new(service, demand, template, record.startup, monitoring, SEED), actual))
         };
         let (earlier, later) = rayon::join(|| scenario(earlier_rows, earlier_rows), || scenario(rows, later_rows));
@@ -177,27 +184,26 @@ impl<'a> Stage<'a> {
         let (later, mut baselines) = (&self.later, Baselines::default());
         let stock = HpaSettings::stock(STOCK_TARGET);
         baselines.entries = vec![
-            Entry::new(Contender::Fhs, "as published", later.score(&mut Fhs::default())),
-            Entry::new(Contender::StockHpa, stock.to_string(), later.score(&mut Hpa::new(stock))),
+            play(later, Contender::Fhs, "as published", Fhs::default()),
+            play(later, Contender::StockHpa, stock.to_string(), Hpa::new(stock)),
         ];
         let frontier = baselines.sweep.stock(later);
         baselines.stock_curve =
             frontier.points().iter().map(|run| (run.replica_hours, run.violation_share())).collect();
 
         let Some(earlier) = self.earlier.as_ref().filter(|earlier| earlier.plant.has_cpu()) else { return baselines };
-        let mut agent = ThresholdAgent::trained(earlier, earlier.scored.clone(), SEED);
-        baselines.entries.push(Entry::new(Contender::Agent, "Q-learning", later.score(&mut agent)));
+        let agent = ThresholdAgent::trained(earlier, earlier.scored.clone(), SEED);
+        baselines.entries.push(play(later, Contender::Agent, "Q-learning", agent));
         baselines.proposal = HpaProposal::choose(earlier, self.record.promise.allowance, self.record.assumed_request);
         if let Some(proposal) = &baselines.proposal {
             let mut bounded = later.clone();
             bounded.template.replicas.max = Some(proposal.max_replicas);
-            let run = bounded.record(&mut Hpa::new(proposal.settings()));
-            baselines.entries.push(Entry::new(
-                Contender::ProposedHpa,
-                proposal.settings().to_string(),
-                Score::of(&run),
-            ));
-            baselines.proposal_doubt = Doubt::of_run(later.plant.extrapolated(&run));
+            let settings = proposal.settings();
+            let entry = play(&bounded, Contender::ProposedHpa, settings.to_string(), Hpa::new(settings));
+            let breach = Some(Share(entry.violation_share)).filter(|share| share.0 > self.record.promise.allowance);
+            let doubts = [Doubt::of_run(entry.extrapolated), breach.map(Doubt::BreaksSla)];
+            baselines.proposal_doubts = doubts.into_iter().flatten().collect();
+            baselines.entries.push(entry);
         }
         baselines
     }

@@ -136,12 +136,13 @@ impl Record {
     }
 
     fn observe(&self, samples: &[Sample]) -> Vec<Observation> {
-        let mut last_other: Option<Timestamp> = None;
+        let mut changed: Option<Timestamp> = None;
         let mut previous: Option<&Sample> = None;
         let observe = |sample| {
             let sample: &Sample = sample;
-            if let Some(before) = previous.replace(sample).filter(|before| before.serving() != sample.serving()) {
-                last_other = Some(before.time);
+            // However far apart the rows are, the change may have come just before this one.
+            if previous.replace(sample).is_some_and(|before| before.serving() != sample.serving()) {
+                changed = Some(sample.time);
             }
             let ready = sample.serving().filter(|ready| *ready > 0)?;
             let from_use = || Some(100.0 * sample.cpu?.0 / self.request.or(self.assumed_request)?.0);
@@ -164,14 +165,15 @@ impl Record {
                 latency,
                 violation_rate,
                 settled: !sample.rolling_out
-                    && last_other.is_none_or(|then| Seconds::between(then, sample.time).0 > settling),
+                    && changed.is_none_or(|then| Seconds::between(then, sample.time).0 >= settling),
             })
         };
         samples.iter().filter_map(observe).collect()
     }
 
     /// `rows` at the simulator's step: the load that came, and what really ran. `violations` fills in
-    /// where a row has no measurement. Between rows the load moves evenly; across a gap it is unknown.
+    /// where a row has no measurement. Across a gap the load is unknown. Between rows it is the nearest one's,
+    /// since a line between them would blunt the peaks and warn each policy of the jumps.
     pub fn resample(&self, rows: &[Observation], violations: impl Fn(f64, u32) -> f64) -> (Demand, Vec<Step>) {
         let start = rows[0].time;
         let offset = |row: &Observation| Seconds::between(start, row.time).0;
@@ -181,9 +183,8 @@ impl Record {
             let next = next.filter(|_| to - from <= self.longest_step);
             while steps.len() as f64 * STEP.0 < to {
                 let elapsed = steps.len() as f64 * STEP.0 - from;
-                let alone = if elapsed < STEP.0 { row.load } else { f64::NAN };
-                let rate = next.map_or(alone, |next| row.load + (next.load - row.load) * elapsed / (to - from));
                 let nearest = next.filter(|_| 2.0 * elapsed > to - from).unwrap_or(row);
+                let rate = if next.is_some() || elapsed < STEP.0 { nearest.load } else { f64::NAN };
                 let violation_rate = nearest.violation_rate.unwrap_or_else(|| violations(nearest.load, nearest.ready));
                 steps.push(Step {
                     rate: f64::from(rate as f32),

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
+use super::model::FittedService;
 use super::record::SATURATED_CPU;
 use super::{Difference, Doubt, Evidence, HeldOut, HpaProposal};
 use crate::simulation::{Score, Step};
@@ -45,6 +46,8 @@ pub struct Entry {
     pub settings: String,
     /// Whether its figures come from the model.
     pub modelled: bool,
+    /// The share of its requests at a higher load per replica than the history shows.
+    pub extrapolated: Share,
     /// Replicas, ready or starting, times hours.
     pub replica_hours: f64,
     /// The share of requests over the limit.
@@ -54,14 +57,25 @@ pub struct Entry {
 }
 
 impl Entry {
-    pub(super) fn new(policy: Contender, settings: impl Into<String>, score: Score) -> Self {
+    pub(super) fn new(policy: Contender, settings: impl Into<String>, run: &[Step], service: &FittedService) -> Self {
+        let (score, modelled) = (Score::of(run), policy != Contender::Actual);
         Self {
             policy,
             settings: settings.into(),
-            modelled: policy != Contender::Actual,
+            modelled,
+            extrapolated: if modelled { service.extrapolated(run) } else { Share(0.0) },
             replica_hours: score.replica_hours,
             violation_share: score.violation_share(),
             scale_events: score.scale_events as u64,
+        }
+    }
+
+    /// What its figures rest on, in a word.
+    fn footing(&self) -> &'static str {
+        match Doubt::of_run(self.extrapolated) {
+            Some(_) => "extrapolated",
+            None if self.modelled => "modelled",
+            None => "observed",
         }
     }
 }
@@ -152,7 +166,7 @@ impl Backtest {
         let cells = |entry: &Entry| {
             let change = format!("{:+.0}%", (100.0 * (entry.replica_hours / ran - 1.0)).round() + 0.0);
             [
-                format!("{} ({})", entry.policy, if entry.modelled { "modelled" } else { "observed" }),
+                format!("{} ({})", entry.policy, entry.footing()),
                 Amount(entry.replica_hours).to_string(),
                 if entry.modelled { change } else { String::new() },
                 format!("{:.2}%", 100.0 * entry.violation_share),
@@ -221,6 +235,10 @@ impl Backtest {
         let notes = [
             check,
             source,
+            self.policies
+                .iter()
+                .any(|entry| Doubt::of_run(entry.extrapolated).is_some())
+                .then(|| "An extrapolated policy often loads a replica more than the history shows, so its figures are a guess.".to_owned()),
             (extrapolated.0 >= 0.01)
                 .then(|| format!("Under cbr, {extrapolated} of requests are past the loads on record.")),
             Some(format!("Policies run {min_replicas} to {max_replicas} replicas, which take {startup} to start.")),
@@ -229,6 +247,8 @@ impl Backtest {
                 .assumed_cpu_request
                 .map(|request| format!("CPU percentages assume a request of {request}; pass --cpu.")),
             (!self.model.has_cpu).then(|| "FHS and HPAs are left out: no CPU follows the load.".to_owned()),
+            (self.entry(Contender::StockHpa).is_some() && self.hpa.is_none())
+                .then(|| "No HPA settings are proposed: in the earlier part, no CPU follows the load.".to_owned()),
         ];
         notes.into_iter().flatten().collect()
     }

@@ -36,6 +36,9 @@ pub enum Doubt {
     /// The run leaves the ground that the model was fitted on.
     #[error("{0} of requests would meet a higher load per replica than the history shows")]
     Extrapolation(Share),
+    /// HPA settings that were best on the earlier history break the SLA on the later.
+    #[error("by the model, these settings leave {0} of the later history's requests over the limit")]
+    BreaksSla(Share),
 }
 
 impl Serialize for Doubt {

@@ -44,6 +44,7 @@ struct Findings {
 
 pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
     context.format.is_json()?;
+    args.check_outputs()?;
     let (history, reading) = args.input.read_one(context)?;
     let spinner = output::progress("Replaying the history", None);
     spinner.enable_steady_tick(std::time::Duration::from_millis(100));
@@ -55,16 +56,30 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
 
     let hpa = HpaName::of(&history.template, args.hpa_name.as_deref());
     let hpa_patch = backtest.hpa.as_ref().map(|proposal| proposal.patch(&hpa, &backtest.hpa_doubts));
-    if let Some(path) = &args.report {
-        save(path, &report::backtest::render(&backtest, hpa_patch.as_deref()))?;
+    let findings = Findings { reading, backtest, hpa_patch };
+    // Neither a closed pipe nor a file that cannot be written may lose the other output.
+    let saved = args.save(&findings);
+    let printed = context.print(&findings, write_findings);
+    saved.and(printed)
+}
+
+impl Args {
+    fn check_outputs(&self) -> anyhow::Result<()> {
+        let resolved = |path: &PathBuf| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+        let mut taken: Vec<_> = self.input.history.iter().filter_map(resolved).collect();
+        for path in self.report.iter().chain(&self.hpa_patch).filter_map(resolved) {
+            anyhow::ensure!(!taken.contains(&path), "{} is named twice, and would be overwritten", path.display());
+            taken.push(path);
+        }
+        Ok(())
     }
-    if let Some(path) = &args.hpa_patch {
-        save(
-            path,
-            hpa_patch.as_deref().context("no HPA settings were found: the history needs CPU that follows the load")?,
-        )?;
+
+    fn save(&self, Findings { backtest, hpa_patch, .. }: &Findings) -> anyhow::Result<()> {
+        let patch = hpa_patch.as_deref();
+        self.report.iter().try_for_each(|path| save(path, &report::backtest::render(backtest, patch)))?;
+        let missing = "no HPA settings were found: the earlier history needs CPU that follows the load";
+        self.hpa_patch.iter().try_for_each(|path| save(path, patch.context(missing)?))
     }
-    context.print(&Findings { reading, backtest, hpa_patch }, write_findings)
 }
 
 fn save(path: &Path, content: &str) -> anyhow::Result<()> {

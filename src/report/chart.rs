@@ -145,9 +145,12 @@ pub fn cost_chart(marks: &[Mark], curve: &[(f64, f64)], allowance: Share) -> Mar
         chart.draw_series(LineSeries::new([(hours.start, allowance.0), (hours.end, allowance.0)], Colour::RED.0))?;
         let curve = curve.iter().copied().filter(|point| hours.contains(&point.0)).map(shown);
         chart.draw_series(LineSeries::new(curve, Colour::ORANGE.0.mix(0.6).stroke_width(2)))?;
-        // Later marks are smaller, so that those in one place all show.
-        let sized = marks.iter().zip((5..=9).rev().chain(std::iter::repeat(5)));
-        chart.draw_series(sized.map(|(mark, size)| Circle::new(shown(mark.at), size, mark.colour.0.filled())))?;
+        // A mark grows by a ring for each later one that lies on it, so that all of them show.
+        let pixels: Vec<_> = marks.iter().map(|mark| chart.backend_coord(&shown(mark.at))).collect();
+        chart.draw_series(marks.iter().zip(&pixels).enumerate().map(|(index, (mark, (x, y)))| {
+            let above = pixels[index + 1..].iter().filter(|other| (other.0 - x).abs().max((other.1 - y).abs()) < 5);
+            Circle::new(shown(mark.at), 6 + 3 * above.count() as u32, mark.colour.0.filled())
+        }))?;
         Ok(())
     })
 }

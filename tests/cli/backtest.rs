@@ -1,6 +1,6 @@
 //! `cbr backtest`.
 
-use cbr::simulation::{Demand, Hpa, HpaSettings, Model, STEP, Scenario, Service};
+use cbr::simulation::{Demand, Fixed, Hpa, HpaSettings, Model, STEP, Scenario, Service};
 use serde_json::{Value, json};
 
 use crate::simulated_history::simulated_history;
@@ -8,10 +8,11 @@ use crate::support::Sandbox;
 
 const BACKTEST: [&str; 7] = ["backtest", "--history", "h.csv", "--sla", "p99=250ms", "--cpu", "1"];
 
-/// Two days' ups and downs within four hours.
+/// Two days' ups and downs within four hours, with enough bursts that no single one decides the violations.
 fn service() -> Scenario<Service> {
     let mut demand = Demand::synthetic(2, 4);
-    demand.rates = demand.rates.into_iter().step_by(12).collect();
+    let burst = |(step, rate): (usize, f32)| if step % 70 >= 58 { 1.5 * rate } else { rate };
+    demand.rates = demand.rates.into_iter().step_by(12).enumerate().map(burst).collect();
     Model::default().scenario(&demand, 4)
 }
 
@@ -68,9 +69,21 @@ fn the_later_history_does_not_reach_the_hpa_settings_but_does_expose_a_poor_mode
     let (plain, changed) = (holding(&history).json(&BACKTEST), holding(&slower).json(&BACKTEST));
     assert!(plain["hpa"]["target"].is_u64());
     assert_eq!(changed["hpa"], plain["hpa"]);
+    assert!(changed["hpa_patch"].as_str().unwrap().contains("# Caution: by the model, these settings leave"));
     let doubts = |backtest: &Value| backtest["doubts"].to_string();
     assert!(doubts(&changed).contains("latency-error") && doubts(&changed).contains("violation-error"));
     assert!(!doubts(&plain).contains("-error"), "{}", doubts(&plain));
+}
+
+#[test]
+fn an_idle_fleet_gets_no_hpa_settings_beyond_the_loads_that_it_has_seen() {
+    let mut scenario = Model { max: Some(25), ..Model::default() }.scenario(&Demand::steady(1.0, 200), 1);
+    scenario.template.replicas.current = 25;
+    let sandbox = holding(&simulated_history(&scenario, &mut Fixed(25), 1, false));
+    let backtest = sandbox.json(&BACKTEST);
+    // These 25 replicas run at about 35% CPU.
+    assert!(backtest["hpa"]["target"].as_u64().unwrap() <= 45, "{}", backtest["hpa"]);
+    assert!(sandbox.ok(&BACKTEST).contains("stock HPA (extrapolated)"));
 }
 
 #[test]
@@ -89,6 +102,22 @@ fn names_stay_text_in_the_report_and_the_patch() {
     let patch: Value = serde_saphyr::from_str(&read("p.yaml")).unwrap();
     assert_eq!(patch["metadata"], json!({"name": name, "namespace": "shop"}));
     assert_eq!(patch["spec"]["metrics"][0]["resource"]["target"]["type"], "Utilization");
+}
+
+#[test]
+fn an_output_never_replaces_the_history_and_one_that_fails_loses_no_other() {
+    let table: String = history().split_inclusive('\n').take(200).collect();
+    let sandbox = holding(&table);
+    for outputs in [["--report", "./h.csv", "--hpa-patch", "p"], ["--report", "p", "--hpa-patch", "p"]] {
+        assert!(sandbox.fails(&[&BACKTEST[..], &outputs].concat()).contains("would be overwritten"));
+    }
+    assert_eq!(std::fs::read_to_string(sandbox.dir().join("h.csv")).unwrap(), table);
+
+    let no_cpu = ["--column", "cpu=none", "--report", "r.html", "--hpa-patch", "p.yaml"];
+    let output = sandbox.run(&[&BACKTEST[..], &no_cpu].concat(), "");
+    assert!(!output.status.success() && String::from_utf8_lossy(&output.stderr).contains("no HPA settings"));
+    assert!(String::from_utf8_lossy(&output.stdout).contains("what ran (observed)"));
+    assert!(sandbox.dir().join("r.html").exists() && !sandbox.dir().join("p.yaml").exists());
 }
 
 #[test]

@@ -42,3 +42,33 @@ fn the_api_server_accepts_the_patch_and_keeps_the_rest_of_the_hpa() {
         );
     }
 }
+
+#[test]
+fn names_that_look_like_other_yaml_values_reach_the_api_server_as_names() {
+    let cluster = ControlPlane::start();
+    let sandbox = Sandbox::new();
+    let history = std::fs::read_to_string(repo_file("examples/history.csv")).unwrap();
+    sandbox.write("h.csv", history.split_inclusive('\n').take(60).collect::<String>());
+    // kubectl reads YAML 1.1, in which each of these is a boolean, a number, a date or nothing.
+    for name in ["on", "y", "no", "null", "1e3", "0123", "0x1f", "0b11", "0o17", "1.10", "2026-03-06"] {
+        let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"});
+        let spec = json!({"scaleTargetRef": target, "maxReplicas": 99});
+        cluster.apply(&[
+            json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": name}, "spec": spec}),
+        ]);
+        sandbox.ok(&[
+            "backtest",
+            "--history",
+            "h.csv",
+            "--sla",
+            "p99=250ms",
+            "--hpa-name",
+            name,
+            "--hpa-patch",
+            "p.yaml",
+        ]);
+        let patch = sandbox.dir().join("p.yaml");
+        let said = cluster.kubectl(&format!("patch -f {0} --patch-file {0}", patch.display()));
+        assert_eq!(said.trim(), format!("horizontalpodautoscaler.autoscaling/{name} patched"));
+    }
+}
