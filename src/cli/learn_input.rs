@@ -55,7 +55,7 @@ pub struct InputArgs {
     /// A CSV table of time, replicas, and any of request rate, CPU, memory and latency; - for stdin.
     /// Several files, such as one for each Grafana panel, are joined by their times
     #[arg(long, value_name = "FILE.csv", num_args = 1.., conflicts_with_all = archive::FLAGS)]
-    history: Vec<PathBuf>,
+    pub history: Vec<PathBuf>,
     /// The workload's name, as snapshots give it, such as shop/checkout
     #[arg(long, value_name = "NAME")]
     pub workload: Option<String>,

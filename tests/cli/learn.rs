@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
+use crate::simulated_history::example_history;
 use crate::support::{Sandbox, repo_file};
 
-/// The first rows of the example: twenty hours.
+/// The example without its note.
 fn example() -> String {
-    let text = std::fs::read_to_string(repo_file("examples/history.csv")).unwrap();
-    text.split_inclusive('\n').skip(1).take(600).collect()
+    example_history().split_inclusive('\n').skip(1).collect()
 }
 
 const LEARN: [&str; 9] =
@@ -30,6 +30,12 @@ fn advice(sandbox: &Sandbox, replicas: u32, rate: f64, cpu: f64, latency: &str) 
     });
     sandbox.write("snapshot.json", snapshot.to_string());
     sandbox.json(&["retrieve", "--situation", "snapshot.json"])
+}
+
+#[test]
+fn the_example_is_what_the_simulator_makes() {
+    let saved = std::fs::read_to_string(repo_file("examples/history.csv")).unwrap();
+    assert!(saved == example_history(), "write it again with `cargo bench --bench backtest -- example`");
 }
 
 #[test]
@@ -78,7 +84,7 @@ fn it_says_how_it_read_each_column_and_keeps_headers_as_text() {
 fn bad_input_names_its_place_and_stores_nothing() {
     let sandbox = Sandbox::new();
     sandbox.write("h.csv", example() + "2026-02-01T00:00:00Z,-3,3,10,50,100\n");
-    assert!(sandbox.fails(&LEARN).contains("h.csv, line 601, in column \"replicas\": -3 is negative"));
+    assert!(sandbox.fails(&LEARN).contains("h.csv, line 578, in column \"replicas\": -3 is negative"));
     sandbox.write("h.csv", example());
     for (flags, expected) in [
         (["--column", "latency=nope"], "no column is called \"nope\""),
@@ -89,6 +95,22 @@ fn bad_input_names_its_place_and_stores_nothing() {
         let error = sandbox.fails(&[&LEARN[..], &flags].concat());
         assert!(error.contains(expected), "{error}");
     }
+    sandbox.write("h.json", "{\n\"time\": 1,\n\"replicas\": 2\n}");
+    assert!(sandbox.fails(&[&LEARN[..], &["--history", "h.json"]].concat()).contains("h.json: it is not a CSV table"));
     assert!(sandbox.fails(&LEARN[..3]).contains("--workload"));
+    assert!(!sandbox.store().exists());
+}
+
+#[test]
+fn a_table_past_a_limit_is_refused() {
+    let sandbox = Sandbox::new();
+    std::fs::File::create(sandbox.dir().join("h.csv")).unwrap().set_len((1 << 30) + 1).unwrap();
+    assert!(sandbox.fails(&LEARN).contains("h.csv: it is over the limit of 1024 MiB"));
+    sandbox.write("h.csv", format!("time,replicas{}\n", ",1".repeat(9_999)));
+    assert!(sandbox.fails(&LEARN).contains("10001 columns are more than the limit of 10000"));
+    sandbox.write("h.csv", example());
+    sandbox.write("more.csv", "\n".repeat(9_999_900));
+    let error = sandbox.fails(&[&LEARN[..], &["--history", "more.csv"]].concat());
+    assert!(error.contains("more.csv: it is over the limit of 10000000 lines with the files before it"), "{error}");
     assert!(!sandbox.store().exists());
 }

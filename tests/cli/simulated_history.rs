@@ -2,7 +2,8 @@
 
 use std::fmt::Write;
 
-use cbr::simulation::{Policy, Reading, Scenario, Service};
+use cbr::simulation::{Demand, Hpa, HpaSettings, Model, Policy, Reading, Scenario, Service};
+use cbr::units::{Amount, Millicores};
 
 /// A CSV table with one row for each `every` steps of `policy`'s run.
 pub fn simulated_history(
@@ -33,4 +34,14 @@ pub fn simulated_history(
         table.push('\n');
     }
     table
+}
+
+/// `examples/history.csv`: the two days that a backtest needs before it makes a claim.
+pub fn example_history() -> String {
+    let model = Model { cpu_request: Millicores(500.0), mean_replicas: Amount(4.0), ..Model::default() };
+    let scenario = model.scenario(&Demand::synthetic(2, 11), 11);
+    let table = simulated_history(&scenario, &mut Hpa::new(HpaSettings::stock(60)), 20, false);
+    format!(
+        "# Simulated by cbr: two days of a queueing model under an HPA at 60% CPU. Each replica requests 500m.\n{table}"
+    )
 }

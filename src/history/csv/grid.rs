@@ -190,8 +190,23 @@ impl Grid {
         Ok(grid)
     }
 
-    /// Adds another file's rows: other series of the same period, or the same series of another.
-    pub fn join(mut self, other: Self) -> Result<Self, String> {
+    /// Makes one of several files' rows: other series of the same period, or the same series of another.
+    pub fn join(grids: Vec<Self>) -> Result<Self, String> {
+        let mut grids = grids.into_iter();
+        let mut joined = grids.next().unwrap_or_default();
+        if grids.len() > 0 {
+            grids.try_for_each(|grid| joined.append(grid))?;
+            let within = joined.counts;
+            joined.merge_rows();
+            // Files share their times by design, so only those that disagree count as repeats.
+            let across = joined.counts.conflicting;
+            joined.counts =
+                RowCounts { repeated: within.repeated + across, conflicting: within.conflicting + across, ..within };
+        }
+        Ok(joined)
+    }
+
+    fn append(&mut self, other: Self) -> Result<(), String> {
         let (own_rows, rows) = (self.times.len(), self.times.len() + other.times.len());
         for mut added in other.series {
             let Some(own) = self.series.iter_mut().find(|own| own.column.role == added.column.role) else {
@@ -211,16 +226,14 @@ impl Grid {
         self.series.sort_by_key(|series| series.column.role);
         self.times.extend(other.times);
         let (a, b) = (self.counts, other.counts);
-        self.merge_rows();
-        let across = self.counts.conflicting;
         self.counts = RowCounts {
             read: a.read + b.read,
             out_of_order: a.out_of_order + b.out_of_order,
-            repeated: a.repeated + b.repeated + across,
-            conflicting: a.conflicting + b.conflicting + across,
+            repeated: a.repeated + b.repeated,
+            conflicting: a.conflicting + b.conflicting,
             skipped: a.skipped + b.skipped,
         };
-        Ok(self)
+        Ok(())
     }
 
     /// Sorts the rows and makes one of those that share a time.

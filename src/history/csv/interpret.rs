@@ -15,8 +15,10 @@ const FEWEST_BYTES: f64 = 1e6;
 const LARGEST_FRACTION: f64 = 5.0;
 /// One scope must fit the values with this part of the other's error to overrule the convention.
 const DECISIVE: f64 = 0.4;
-/// The rows that the fits look at, spread over the whole history.
-const FIT_ROWS: usize = 2000;
+/// The rows that the fits choose from, spread over the whole history.
+const FIT_ROWS: usize = 10_000;
+/// The fits look at this many rows of each count, so that one long incident at one count cannot decide.
+const ROWS_PER_COUNT: usize = 50;
 
 /// How one column was read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
@@ -188,12 +190,16 @@ fn scope_shown(role: Role, values: &[f64], known: Known) -> Option<Scope> {
         return None;
     }
     let rows = (0..values.len()).step_by(values.len().div_ceil(FIT_ROWS).max(1));
-    let rows: Vec<_> = rows
+    let mut rows: Vec<_> = rows
         .map(|row| (requests.map_or(0.0, |requests| requests[row]), known.serving[row], values[row]))
         .filter(|(requests, serving, value)| !requests.is_nan() && *serving > 0.0 && *value > 0.0)
         .collect();
+    rows.sort_by(|a, b| a.1.total_cmp(&b.1));
+    let counts = rows.chunk_by(|a, b| a.1.total_cmp(&b.1).is_eq());
+    let rows: Vec<_> = counts.flat_map(|rows| rows.iter().step_by(rows.len().div_ceil(ROWS_PER_COUNT))).collect();
     let error = |exponent: i32| {
-        let totals = rows.iter().map(|&(requests, serving, value)| (requests, serving, value * serving.powi(exponent)));
+        let totals =
+            rows.iter().map(|&&(requests, serving, value)| (requests, serving, value * serving.powi(exponent)));
         UseModel::fit(totals).map(|cost| cost.error)
     };
     let (total, per_replica) = (error(0)?, error(1)?);

@@ -63,8 +63,7 @@ pub struct CsvReading {
 impl CsvOptions {
     /// Reads one history from `paths`, whose rows are joined by their times.
     pub fn read(&self, paths: &[impl AsRef<Path>]) -> Result<(History, CsvReading), InputError> {
-        let tables = paths.iter().map(|path| Table::open(path.as_ref(), |key| self.knows(key)));
-        self.read_tables(tables.collect::<Result<_, _>>()?)
+        self.read_tables(Table::open_all(paths, |key| self.knows(key))?)
     }
 
     fn knows(&self, key: &str) -> bool {
@@ -97,12 +96,8 @@ impl CsvOptions {
         let columns = assign(&names, &self.columns, sla).map_err(failed)?;
         check_roles(&columns, &names, self.replicas).map_err(failed)?;
 
-        let mut grid = Grid::default();
-        for (index, sheet) in sheets.into_iter().enumerate() {
-            let read = sheet.read(&columns)?;
-            grid = if index == 0 { read } else { grid.join(read).map_err(failed)? };
-        }
-        let Grid { times, mut series, mut counts } = grid;
+        let grids = sheets.into_iter().map(|sheet| sheet.read(&columns)).collect::<Result<_, _>>()?;
+        let Grid { times, mut series, mut counts } = Grid::join(grids).map_err(failed)?;
         check_rows(&times, counts).map_err(failed)?;
         series.retain(|series| series.values.iter().any(|value| !value.is_nan()));
         names.retain(|name| series.iter().all(|used| used.column.header != *name));
@@ -116,13 +111,7 @@ impl CsvOptions {
         let read_as = format!("time ({} where it has no offset)", self.settings.time_zone.as_deref().unwrap_or("UTC"));
         let time = ColumnReading { role: Role::Time, header: time_header, read_as, assumed: Vec::new() };
         let columns: Vec<_> = [time].into_iter().chain(settled.into_iter().map(|column| column.reading)).collect();
-        let is_judged = columns.iter().any(|column| matches!(column.role, Role::Latency | Role::ViolationRate));
-        let note = match sla {
-            None => Some("No latency SLA was given, so CPU stands in for it. Pass --sla, as in --sla p95=250ms."),
-            Some(_) if !is_judged => Some("No column is the latency, so CPU stands in for the SLA."),
-            Some(_) => None,
-        };
-        let notes = note.map(str::to_owned).into_iter().collect();
+        let notes = judging_note(&columns, sla.is_some()).map(str::to_owned).into_iter().collect();
         let history = History::new(self.workload.clone(), self.settings.clone(), samples);
         Ok((history, CsvReading { files, columns, ignored: names, rows: counts, notes }))
     }
@@ -136,6 +125,17 @@ impl CsvOptions {
                 .ok_or_else(|| format!("--column time: no column is called {name:?}")),
             None => headers.next().ok_or_else(|| "no file was named".to_owned()),
         }
+    }
+}
+
+/// What the counts are judged by, unless that is latency against an SLA.
+fn judging_note(columns: &[ColumnReading], has_sla: bool) -> Option<&'static str> {
+    let has = |role| columns.iter().any(|column| column.role == role);
+    match (has(Role::Latency) || has(Role::ViolationRate), has_sla) {
+        (true, true) => None,
+        _ if !has(Role::Cpu) => Some("Without CPU, or latency and --sla, little shows whether a count was enough."),
+        (_, false) => Some("No latency SLA was given, so CPU stands in for it. Pass --sla, as in --sla p95=250ms."),
+        (false, true) => Some("No column is the latency, so CPU stands in for the SLA."),
     }
 }
 

@@ -146,7 +146,7 @@ impl Words {
     }
 
     /// Among columns of one role, the one with the lowest rank is meant.
-    pub fn rank(&self, role: Role) -> (bool, bool) {
+    pub fn rank(&self, role: Role) -> (bool, bool, bool) {
         let plain = Self(format!("_{}_", PLAIN.replace(' ', "_")));
         let is_qualified = self.each().any(|word| !plain.has(word) && percentile_in(word).is_none());
         let is_second_best = match role {
@@ -155,7 +155,9 @@ impl Words {
             Role::Cpu | Role::Memory => !self.has(SHARE),
             _ => false,
         };
-        (is_qualified, is_second_best)
+        // Beside `RAM Used`, `RAM Total` is the size of the machine.
+        let is_size = role == Role::Memory && self.has("total") && !self.has("used usage");
+        (is_qualified, is_second_best, is_size)
     }
 }
 

@@ -88,6 +88,14 @@ fn joined_files_keep_their_own_intervals_and_gaps() {
 }
 
 #[test]
+fn of_a_memory_panel_the_use_is_read_and_not_the_size() {
+    let panel = [("h.csv", "Time,RAM Total,RAM Used,RAM Free\n2026-03-26 12:00,8 GiB,512 MiB,7.5 GiB\n")];
+    let (history, reading) = read_files(&panel, &[], Some(1)).unwrap();
+    assert_eq!(history.samples()[0].memory, "512Mi".parse().ok());
+    assert!(reading.notes[0].starts_with("Without CPU"), "{:?}", reading.notes);
+}
+
+#[test]
 fn a_count_that_never_changed_may_be_given_apart() {
     let table = [("h.csv", "time,cpu_cores\n2026-03-26 12:00,1\n")];
     assert!(read_files(&table, &[], None).unwrap_err().contains("--replicas N"));
@@ -125,6 +133,18 @@ fn the_values_tell_total_cpu_from_cpu_per_replica() {
         assert_eq!(last(&text, &[])[1], Some(250.0));
         assert!(read(&text, &[]).unwrap().1.columns[3].assumed[0].starts_with(&format!("{scope}, as its values show")));
     }
+}
+
+#[test]
+fn a_long_incident_at_one_count_does_not_decide_whose_cpu_it_is() {
+    let row = |index: u32| {
+        let usual = 50 + index % 7 * 20;
+        let (replicas, rate, millicores) =
+            if index < 400 { (4 + index % 8, usual, 10 * usual) } else { (2, 100, 4000) };
+        format!("{},{replicas},{rate},{millicores}m\n", 1_772_841_600 + 60 * index)
+    };
+    let text = format!("time,replicas,rps,cpu_cores\n{}", (0..4000).map(row).collect::<String>());
+    assert_eq!(read(&text, &[]).unwrap().1.columns[3].read_as, "millicores, all replicas together");
 }
 
 #[test]

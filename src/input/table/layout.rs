@@ -83,7 +83,7 @@ impl Layout {
         let candidates =
             heads.iter().flat_map(|(separator, rows)| (0..rows.len()).map(move |first| (*separator, &rows[first..])));
         let likeness = |row: &StringRecord| {
-            let names = || row.iter().filter(|cell| is_name(cell));
+            let names = || row.iter().take(MAX_COLUMNS).filter(|cell| is_name(cell));
             Reverse((names().filter(|cell| is_known(&header_key(cell))).count(), names().count()))
         };
         let (separator, rows) = candidates.min_by_key(|(_, rows)| likeness(&rows[0].0)).ok_or("it is empty")?;

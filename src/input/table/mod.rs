@@ -21,6 +21,10 @@ use super::{InputError, name_of, read_text};
 
 /// The size limit of a table.
 const MAX_TABLE_BYTES: usize = 1 << 30;
+/// The most lines in a table: over four years of a row every 15 seconds.
+const MAX_LINES: usize = 10_000_000;
+/// Endings of files that hold such data in another form. Read as CSV, they would fail without naming the cause.
+const OTHER_FORMATS: [&str; 9] = ["json", "jsonl", "yaml", "yml", "xlsx", "ods", "parquet", "gz", "zip"];
 
 /// A table with a header row.
 #[derive(Debug)]
@@ -37,11 +41,35 @@ pub struct Table {
 impl Table {
     /// Reads the file at `path`. The header is the row with the most cells whose [`header_key`] is known.
     pub fn open(path: &Path, is_known: impl Fn(&str) -> bool) -> Result<Self, InputError> {
-        if path.metadata().is_ok_and(|file| file.len() > MAX_TABLE_BYTES as u64) {
-            let cause = format!("larger than the limit of {} MiB; split it by time", MAX_TABLE_BYTES >> 20);
-            return Err(InputError::new(name_of(path), cause));
-        }
-        Self::parse(name_of(path), read_text(path, MAX_TABLE_BYTES)?, is_known)
+        Ok(Self::open_all(&[path], is_known)?.remove(0))
+    }
+
+    /// Like [`Table::open`], for files that are held in memory together, and so share one table's limits.
+    pub fn open_all(paths: &[impl AsRef<Path>], is_known: impl Fn(&str) -> bool) -> Result<Vec<Self>, InputError> {
+        let others = if paths.len() > 1 { " with the files before it" } else { "" };
+        let too_large = |path: &Path, limit: String| {
+            InputError::new(name_of(path), format!("it is over the limit of {limit}{others}; take a shorter period"))
+        };
+        let (mut bytes, mut lines) = (0, 0);
+        let open = |path: &Path| {
+            if path
+                .extension()
+                .is_some_and(|ending| OTHER_FORMATS.iter().any(|other| ending.eq_ignore_ascii_case(other)))
+            {
+                return Err(InputError::new(name_of(path), "it is not a CSV table; export or unpack it as one"));
+            }
+            if path.metadata().is_ok_and(|file| bytes as u64 + file.len() > MAX_TABLE_BYTES as u64) {
+                return Err(too_large(path, format!("{} MiB", MAX_TABLE_BYTES >> 20)));
+            }
+            let text = read_text(path, MAX_TABLE_BYTES)?;
+            bytes += text.len();
+            lines += line_ends(&text);
+            if lines > MAX_LINES {
+                return Err(too_large(path, format!("{MAX_LINES} lines")));
+            }
+            Self::parse(name_of(path), text, &is_known)
+        };
+        paths.iter().map(AsRef::as_ref).map(open).collect()
     }
 
     /// Like [`Table::open`], for text that messages call `file`.
@@ -122,6 +150,11 @@ impl Table {
             self.find_map(|row| evidence.weigh(row.text(column))).or_else(|| evidence.shorter_span())
         })
     }
+}
+
+/// Counts lines that end in LF, CR LF or CR.
+fn line_ends(text: &str) -> usize {
+    text.matches('\n').count().max(text.matches('\r').count())
 }
 
 /// A cell in quotes, cut to a length that suits a message.
@@ -221,8 +254,7 @@ impl<'r> Row<'r> {
 
     /// The line of the file, from 1. It is counted on each call, so keep it for messages.
     pub fn line(&self) -> usize {
-        let before = &self.table.text[..self.offset()];
-        1 + before.matches('\n').count().max(before.matches('\r').count())
+        1 + line_ends(&self.table.text[..self.offset()])
     }
 
     fn offset(&self) -> usize {
