@@ -1,9 +1,12 @@
-//! How true a backtest is, how good its HPA settings are, and how fast `backtest` and `learn` run.
+//! How true a backtest is, how good its HPA settings and the agents are, and how fast `backtest` and `learn` run.
 //!
-//! `cargo bench --bench backtest -- --data DIR [accuracy|hpa|speed|example]`
+//! `cargo bench --bench backtest -- --data DIR [accuracy|agents|real|speed|learn|example]`
 
 mod accuracy;
+mod agents;
 mod hpa;
+mod markdown;
+mod real;
 #[path = "../../tests/cli/simulated_history.rs"]
 mod simulated_history;
 mod speed;
@@ -14,30 +17,42 @@ mod trial;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use cbr::simulation::{Demand, Hpa, HpaSettings, Model};
+use cbr::simulation::{Demand, Model, PRESETS, Preset};
 use clap::Parser;
+use rayon::prelude::*;
 
-use self::simulated_history::simulated_history;
+use self::simulated_history::example_history;
+use self::trial::Trial;
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum Part {
+    /// Backtests and their HPA settings, against what really happens on the simulator
     Accuracy,
-    Hpa,
+    /// The reward of threshold agents
+    Agents,
+    /// Backtests of the recorded histories in --data
+    Real,
+    /// The time that `backtest` takes
     Speed,
+    /// The time that `learn --history` takes
+    Learn,
     /// Write examples/history.csv again
     Example,
 }
 
 #[derive(Parser)]
 struct Args {
-    #[arg(value_enum, default_values = ["accuracy", "hpa", "speed"])]
+    #[arg(value_enum, default_values = ["accuracy", "agents", "speed", "learn"])]
     parts: Vec<Part>,
-    /// The folder that holds traces/; without it, made-up demand is used
+    /// The folder that holds traces/ and history/; without it, made-up demand is used
     #[arg(long, env = "CBR_DATA")]
     data: Option<PathBuf>,
     /// Use only the traces whose names contain this
     #[arg(long, default_value = "")]
     trace: String,
+    /// Use only the models whose names contain this
+    #[arg(long, default_value = "")]
+    model: String,
     /// Cargo passes this
     #[arg(long, hide = true)]
     bench: bool,
@@ -58,17 +73,16 @@ fn traces(data: Option<&Path>) -> Vec<(String, Demand)> {
     paths.iter().map(read).collect()
 }
 
-/// Four days of a service under an HPA at 60%, one row every two minutes.
-fn write_example() -> bool {
-    let model = Model { cpu_request: "500m".parse().unwrap(), mean_replicas: "4".parse().unwrap(), ..Model::default() };
-    let history = simulated_history(
-        &model.scenario(&Demand::synthetic(4, 11), 11),
-        &mut Hpa::new(HpaSettings::stock(60)),
-        8,
-        false,
-    );
-    let note = "# Simulated: four days of a queueing model under an HPA at 60% CPU. Each replica requests 500m.";
-    std::fs::write(support::repo_file("examples/history.csv"), format!("{note}\n{history}")).is_ok()
+/// Every trace under every model. The histories take turns at having the violation rate or only a p99.
+fn check_predictions(traces: &[(String, Demand)], models: &str) -> bool {
+    let presets = PRESETS.iter().enumerate().filter(|(_, preset)| preset.name.contains(models));
+    let pairs: Vec<_> =
+        (0..traces.len()).flat_map(|trace| presets.clone().map(move |preset| (trace, preset))).collect();
+    let run = |(trace, (model, preset)): (usize, (usize, &Preset))| {
+        Trial::run(Model::preset(preset.name).unwrap(), &traces[trace], (trace + model) % 2 == 0)
+    };
+    let trials: Vec<_> = pairs.into_par_iter().map(run).collect();
+    accuracy::report(&trials) & hpa::report(&trials)
 }
 
 fn main() -> ExitCode {
@@ -76,10 +90,12 @@ fn main() -> ExitCode {
     let mut traces = traces(args.data.as_deref());
     traces.retain(|(name, _)| name.contains(&args.trace));
     let run = |part: &Part| match part {
-        Part::Accuracy => accuracy::run(&traces),
-        Part::Hpa => hpa::run(&traces),
-        Part::Speed => speed::run(),
-        Part::Example => write_example(),
+        Part::Accuracy => check_predictions(&traces, &args.model),
+        Part::Agents => agents::run(&traces),
+        Part::Real => real::run(args.data.as_deref().expect("`real` needs --data")),
+        Part::Speed => speed::backtest(),
+        Part::Learn => speed::learn(),
+        Part::Example => std::fs::write(support::repo_file("examples/history.csv"), example_history()).is_ok(),
     };
     let missed = args.parts.iter().map(run).filter(|met| !met).count();
     if missed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE }

@@ -2,8 +2,10 @@
 
 use std::time::Instant;
 
-use cbr::simulation::{Demand, Hpa, HpaSettings, Model};
+use cbr::simulation::{Demand, Hpa, HpaSettings, Model, STEP};
+use cbr::units::Seconds;
 
+use crate::markdown;
 use crate::simulated_history::simulated_history;
 use crate::support::Sandbox;
 
@@ -24,19 +26,34 @@ fn time(command: &[&str], days: usize, every: usize) -> (f64, usize) {
     (seconds[1], table.lines().count() - 1)
 }
 
-pub fn run() -> bool {
-    let mut met = true;
-    println!();
-    for (every, step) in [(4, "minute"), (1, "15 s")] {
-        let (seconds, _) = time(&["backtest", "--report", "report.html"], 14, every);
-        println!("backtest of 14 days, a row each {step}, with the sweep and the report: {seconds:.2} s (target 5 s)");
-        met &= seconds < 5.0;
-    }
-    for (days, every) in [(14, 1), (90, 1), (360, 4), (900, 1)] {
+pub fn backtest() -> bool {
+    let runs = [4, 1].map(|every| (every, time(&["backtest", "--report", "report.html"], 14, every)));
+    markdown::table(
+        "A backtest of 14 days, with the HPA sweep and the report (target: 5 s)",
+        "A row every|Rows|Time",
+        runs.map(|(every, (seconds, rows))| vec![interval(every), rows.to_string(), format!("{seconds:.2} s")]),
+    );
+    runs.iter().all(|(_, (seconds, _))| *seconds < 5.0)
+}
+
+pub fn learn() -> bool {
+    let runs = [(14, 1), (90, 1), (360, 4), (900, 1)].map(|(days, every)| {
         let (seconds, rows) = time(&["learn"], days, every);
         let rate = rows as f64 / seconds;
-        println!("learn of {days} days in {rows} rows: {seconds:.2} s, {rate:.0} rows a second (target 500000)");
-        met &= rate >= 500_000.0;
-    }
+        (
+            rate,
+            vec![days.to_string(), interval(every), rows.to_string(), format!("{seconds:.2} s"), format!("{rate:.0}")],
+        )
+    });
+    let met = runs.iter().all(|(rate, _)| *rate >= 500_000.0);
+    markdown::table(
+        "Learning a table (target: 500,000 rows a second)",
+        "Days|A row every|Rows|Time|Rows a second",
+        runs.map(|(_, cells)| cells),
+    );
     met
+}
+
+fn interval(steps: usize) -> String {
+    Seconds(steps as f64 * STEP.0).to_string()
 }

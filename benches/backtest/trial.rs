@@ -9,15 +9,17 @@ use cbr::simulation::{Demand, Fhs, Hpa, HpaSettings, Model, Reading, Scenario, S
 use cbr::situation::WorkloadId;
 use cbr::units::Seconds;
 
+use crate::accuracy::POLICIES;
 use crate::simulated_history::simulated_history;
 use crate::support::Sandbox;
 
 pub struct Trial {
+    pub trace: String,
+    pub model: Model,
     pub backtest: Backtest,
     /// The real service over the part that the backtest replayed, with the same bounds and first count.
     pub truth: Scenario<Service>,
-    history: History,
-    with_violation_rate: bool,
+    real: Vec<(Contender, Score)>,
 }
 
 fn advisory() -> Advisory {
@@ -26,7 +28,7 @@ fn advisory() -> Advisory {
 
 impl Trial {
     /// An HPA runs `model` under `demand`, monitoring keeps a row a minute, and that table is backtested.
-    pub fn run(model: &Model, demand: &Demand, with_violation_rate: bool) -> Self {
+    pub fn run(model: Model, (trace, demand): &(String, Demand), with_violation_rate: bool) -> Self {
         let mut truth = model.scenario(demand, 7);
         // A team sets its target some way below the CPU at which its service breaks.
         let mut hpa = Hpa::new(HpaSettings::stock((0.6 * model.saturated_cpu.0) as u32));
@@ -46,33 +48,44 @@ impl Trial {
         let replicas = &mut truth.template.replicas;
         replicas.current = backtest.timeline.actual[0].replicas;
         (replicas.min, replicas.max) = (Some(backtest.model.min_replicas), Some(backtest.model.max_replicas));
-        Self { backtest, truth, history, with_violation_rate }
+        let real =
+            |policy| Some((policy, run_really(policy, truth.clone(), &backtest, &history, with_violation_rate)?));
+        let real = POLICIES.into_iter().filter_map(real).collect();
+        Self { trace: trace.clone(), model, backtest, truth, real }
     }
 
-    /// What really happens when `policy` runs the service.
+    /// What really happened when `policy` ran the service.
     pub fn really(&self, policy: Contender) -> Option<Score> {
-        let mut truth = self.truth.clone();
-        Some(match policy {
-            Contender::Fhs => truth.score(&mut Fhs::default()),
-            Contender::StockHpa => truth.score(&mut Hpa::new(HpaSettings::stock(70))),
-            Contender::ProposedHpa => {
-                let proposal = self.backtest.hpa.as_ref()?;
-                truth.template.replicas.max = Some(proposal.max_replicas);
-                truth.score(&mut Hpa::new(proposal.settings()))
-            }
-            Contender::Cbr => {
-                let mut advisory = advisory();
-                let (memory, cases) =
-                    self.history.before(truth.demand.start).mine(advisory.advisor(), &Memory::default());
-                advisory.learn(vec![Mined { workload: self.history.workload(), memory, cases }]).unwrap();
-                truth.score(&mut |reading: &Reading| {
-                    let mut situation = reading.situation();
-                    let sla = &mut situation.services[0].slas[0];
-                    sla.violation_rate = sla.violation_rate.filter(|_| self.with_violation_rate);
-                    advisory.step(&situation).unwrap().replicas.recommended
-                })
-            }
-            _ => return None,
-        })
+        self.real.iter().find(|(ran, _)| *ran == policy).map(|(_, score)| *score)
     }
+}
+
+fn run_really(
+    policy: Contender,
+    mut truth: Scenario<Service>,
+    backtest: &Backtest,
+    history: &History,
+    with_violation_rate: bool,
+) -> Option<Score> {
+    Some(match policy {
+        Contender::Fhs => truth.score(&mut Fhs::default()),
+        Contender::StockHpa => truth.score(&mut Hpa::new(HpaSettings::stock(70))),
+        Contender::ProposedHpa => {
+            let proposal = backtest.hpa.as_ref()?;
+            truth.template.replicas.max = Some(proposal.max_replicas);
+            truth.score(&mut Hpa::new(proposal.settings()))
+        }
+        Contender::Cbr => {
+            let mut advisory = advisory();
+            let (memory, cases) = history.before(truth.demand.start).mine(advisory.advisor(), &Memory::default());
+            advisory.learn(vec![Mined { workload: history.workload(), memory, cases }]).unwrap();
+            truth.score(&mut |reading: &Reading| {
+                let mut situation = reading.situation();
+                let sla = &mut situation.services[0].slas[0];
+                sla.violation_rate = sla.violation_rate.filter(|_| with_violation_rate);
+                advisory.step(&situation).unwrap().replicas.recommended
+            })
+        }
+        _ => return None,
+    })
 }

@@ -72,6 +72,23 @@ mod tests {
     }
 
     #[test]
+    fn the_mean_response_time_is_that_of_the_textbook() {
+        let factorial = |n: u32| (1..=n).map(f64::from).product::<f64>();
+        for (workers, utilization) in [(2, 0.5), (3, 0.9), (8, 0.7), (32, 0.95)] {
+            // The mean queue follows from the chance of an empty system, and the wait from Little's law.
+            let load = f64::from(workers) * utilization;
+            let term = |n: u32| load.powf(f64::from(n)) / factorial(n);
+            let empty = 1.0 / ((0..workers).map(term).sum::<f64>() + term(workers) / (1.0 - utilization));
+            let waiting = empty * term(workers) * utilization / (1.0 - utilization).powi(2);
+            // The mean of a time is the area under its tail.
+            let queue = Queue::new(workers);
+            let area: f64 =
+                (0..10_000).map(|i| 0.01 * queue.slower_than(0.01 * (f64::from(i) + 0.5), utilization)).sum();
+            assert!((area / (1.0 + waiting / load) - 1.0).abs() < 1e-3, "{workers}: {area}");
+        }
+    }
+
+    #[test]
     fn erlang_c_matches_its_closed_form_for_two_workers() {
         assert!((erlang_c(2, 0.75) - 2.0 * 0.75 * 0.75 / 1.75).abs() < 1e-12);
     }

@@ -316,6 +316,17 @@ mod tests {
     }
 
     #[test]
+    fn the_latency_that_a_policy_sees_is_that_of_queueing_theory() {
+        // Four replicas that each finish 100 requests a second are four M/M/1 queues.
+        for rate in [40.0, 200.0, 360.0] {
+            let seen = scenario(&[rate; 400]).situations(&mut Fixed(4));
+            let latencies = seen[200..].iter().map(|seen| seen.slas().next().unwrap().value.unwrap().value);
+            let p99 = 100_f64.ln() / (100.0 - f64::from(rate) / 4.0);
+            assert!((latencies.sum::<f64>() / 200.0 / p99 - 1.0).abs() < 0.01, "{rate}");
+        }
+    }
+
+    #[test]
     fn unknown_demand_is_neither_scored_nor_shown_as_zero() {
         let scenario = scenario(&[10.0, 10.0, 10.0, f32::NAN, 10.0, 10.0]);
         let blind = &scenario.situations(&mut Fixed(2))[5];

@@ -51,6 +51,15 @@ fn training_is_reported_beside_agents_that_do_not_learn() {
 }
 
 #[test]
+fn more_services_and_days_than_fit_in_memory_are_refused() {
+    let sandbox = Sandbox::new();
+    let services: Vec<_> = (0..100).map(|index| json!({"name": format!("s{index}")})).collect();
+    sandbox.write("app.json", json!({"services": services}).to_string());
+    let error = sandbox.fails(&["simulate", "env", "--application", "app.json", "--days", "101"]);
+    assert!(error.contains("over the limit of 10000 service-days"), "{error}");
+}
+
+#[test]
 fn a_fault_in_an_application_names_the_service() {
     let sandbox = Sandbox::new();
     sandbox.write("app.yaml", APPLICATION.replace("api", "web"));

@@ -1,16 +1,19 @@
 //! `cbr simulate agents` and `cbr simulate env`.
 
-use std::io::{self, BufRead, Read, Write};
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context as _, ensure};
 
 use super::{DemandArgs, percent};
 use crate::cli::{Context, output};
-use crate::input::{InputError, MAX_DOCUMENT_BYTES, open_text};
+use crate::input::Lines;
 use crate::simulation::agents::{Application, Environment, Evaluation, Rules, Session, Trial};
-use crate::simulation::{Scenario, Service};
+use crate::simulation::{DAY, Scenario, Service};
 use crate::text::printable;
+
+/// Each service keeps its own load and noise for every step, about 70 kB a day.
+const MAX_SERVICE_DAYS: usize = 10_000;
 
 #[derive(Debug, clap::Args)]
 pub struct ApplicationArgs {
@@ -22,9 +25,14 @@ pub struct ApplicationArgs {
 }
 
 impl ApplicationArgs {
-    fn resolve(&self) -> Result<(Vec<Scenario<Service>>, Rules), InputError> {
-        let application = Application::resolve(self.application.as_deref())?;
-        Ok((application.scenarios(&self.demand.demand()?, self.demand.seed), application.agents))
+    fn resolve(&self) -> anyhow::Result<(Vec<Scenario<Service>>, Rules)> {
+        let (application, demand) = (Application::resolve(self.application.as_deref())?, self.demand.demand()?);
+        let (services, days) = (application.services.len(), demand.rates.len().div_ceil(DAY));
+        ensure!(
+            services * days <= MAX_SERVICE_DAYS,
+            "{services} services for {days} days are over the limit of {MAX_SERVICE_DAYS} service-days; lower --days"
+        );
+        Ok((application.scenarios(&demand, self.demand.seed), application.agents))
     }
 }
 
@@ -65,18 +73,12 @@ fn write(out: &mut impl Write, trial: &Trial) -> io::Result<()> {
 pub fn serve(args: &ApplicationArgs) -> anyhow::Result<()> {
     let (scenarios, rules) = args.resolve()?;
     let mut session = Session::new(Environment::new(&scenarios, rules, scenarios[0].scored.clone()), args.demand.seed);
-    let (mut input, mut text) = (open_text(Path::new("-"))?, Vec::new());
+    let (mut lines, mut text) = (Lines::open(Path::new("-"))?, Vec::new());
     output::with_raw_stdout(|out| {
-        for line in 1.. {
+        while let Some(line) = lines.read_into(&mut text)? {
+            output::write_json_line(out, &session.answer(line, &text))?;
+            out.flush()?;
             text.clear();
-            if (&mut input).take(MAX_DOCUMENT_BYTES as u64 + 1).read_until(b'\n', &mut text)? == 0 {
-                break;
-            }
-            ensure!(text.len() <= MAX_DOCUMENT_BYTES, "standard input, line {line}: longer than the limit of 4 MiB");
-            if !text.trim_ascii().is_empty() {
-                output::write_json_line(out, &session.answer(line, &text))?;
-                out.flush()?;
-            }
         }
         Ok(())
     })

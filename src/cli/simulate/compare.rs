@@ -6,6 +6,7 @@ use anyhow::ensure;
 use serde::Serialize;
 
 use super::{DemandArgs, percent, plot};
+use crate::advisory::Advisory;
 use crate::cli::{Context, output};
 use crate::fuzzy::Rules;
 use crate::input::name_of;
@@ -84,7 +85,7 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
 
     let fhs = Fhs { rules: Rules::resolve(context.config.rules.as_deref())?, ..Fhs::default() };
     let comparison = Comparison { scenario: &scenario, fhs, target: args.target, replicas: args.replicas, seed };
-    let mut advisor = Cbr::new(context.advisor()?);
+    let mut advisor = Cbr::on(Advisory::in_memory(context.advisor()?, context.retrieval(None)?));
     let progress = output::progress("Simulating", Some(steps as u64));
     let policies = comparison.run(&args.policy, &mut |reading: &Reading| {
         progress.inc(1);

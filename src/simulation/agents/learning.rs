@@ -107,25 +107,30 @@ impl Evaluation {
         first_thresholds: &[u32],
         mut act: impl FnMut(usize, &Observation) -> Action,
     ) -> Self {
-        let mut transitions = Vec::new();
+        let agents = environment.agents().len();
+        let (mut actions_taken, mut reward, mut replicas, mut over_limit) = (0.0, 0.0, 0.0, 0.0);
+        let mut thresholds = vec![0.0; agents];
         for episode in episodes {
             let mut observed = environment.reset_from(episode, |agent, _| first_thresholds[agent]);
             while !environment.is_done() {
                 let actions: Vec<_> =
                     observed.iter().enumerate().map(|(agent, observation)| act(agent, observation)).collect();
                 let transition = environment.step(&actions);
-                observed.clone_from(&transition.observations);
-                transitions.push(transition);
+                observed = transition.observations;
+                actions_taken += 1.0;
+                reward += transition.rewards.iter().sum::<f64>() / agents as f64;
+                over_limit += f64::from(u8::from(state(&observed[0]).2));
+                for (threshold, observation) in thresholds.iter_mut().zip(&observed) {
+                    *threshold += f64::from(observation.threshold);
+                    replicas += f64::from(observation.replicas);
+                }
             }
         }
-        let agents = environment.agents().len();
-        let mean =
-            |of: &dyn Fn(&super::Transition) -> f64| transitions.iter().map(of).sum::<f64>() / transitions.len() as f64;
         Self {
-            reward: mean(&|step| step.rewards.iter().sum::<f64>() / agents as f64),
-            replicas: mean(&|step| step.observations.iter().map(|observed| f64::from(observed.replicas)).sum()),
-            over_limit: mean(&|step| f64::from(u8::from(state(&step.observations[0]).2))),
-            thresholds: (0..agents).map(|agent| mean(&|step| f64::from(step.observations[agent].threshold))).collect(),
+            reward: reward / actions_taken,
+            replicas: replicas / actions_taken,
+            over_limit: over_limit / actions_taken,
+            thresholds: thresholds.into_iter().map(|sum| sum / actions_taken).collect(),
         }
     }
 }
