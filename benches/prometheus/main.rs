@@ -74,31 +74,54 @@ fn start(query_log: &Path) -> Server {
     server
 }
 
+/// The processor time that a process has used.
+fn cpu_seconds(pid: u32) -> Option<f64> {
+    const TICKS_A_SECOND: f64 = 100.0;
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
+    let user_and_system = stat.rsplit_once(") ")?.1.split(' ').skip(11).take(2);
+    Some(user_and_system.filter_map(|ticks| ticks.parse::<f64>().ok()).sum::<f64>() / TICKS_A_SECOND)
+}
+
 struct Run {
     seconds: f64,
     peak_mib: f64,
+    own_cpu: f64,
+    server_cpu: f64,
     output: Value,
 }
 
-/// Runs `cbr` with an empty store, and watches its memory.
+impl Run {
+    /// Prints its row of the table, and hands back `is_met`.
+    fn report(&self, work: &str, target: &str, is_met: bool) -> bool {
+        let Self { seconds, peak_mib, own_cpu, server_cpu, .. } = self;
+        let verdict = if is_met { "met" } else { "MISSED" };
+        println!(
+            "| {work} | {seconds:.1} s | {peak_mib:.0} MiB | {own_cpu:.1} s | {server_cpu:.1} s | {target}: {verdict} |"
+        );
+        is_met
+    }
+}
+
+/// Runs `cbr` with an empty store.
 fn cbr(server: &Server, args: &[&str]) -> Run {
     let sandbox = Sandbox::new();
     sandbox.write("cbr.yaml", settings());
     let shared = ["--prometheus", &server.url(), "--since=14d", "--until", UNTIL, "--config=cbr.yaml", "-ojson"];
     let output = sandbox.dir().join("output.json");
-    let started = Instant::now();
+    let (started, server_before) = (Instant::now(), cpu_seconds(server.pid()).unwrap());
     let mut child = sandbox.command(&[args, &shared].concat()).stdout(File::create(&output).unwrap()).spawn().unwrap();
-    let mut peak_kib = 0.0;
+    let (mut peak_kib, mut own_cpu) = (0.0, 0.0);
     while child.try_wait().unwrap().is_none() {
         let status = fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
         let peak =
             status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim_end_matches("kB").trim().parse().ok());
-        peak_kib = peak.unwrap_or(peak_kib);
+        (peak_kib, own_cpu) = (peak.unwrap_or(peak_kib), cpu_seconds(child.id()).unwrap_or(own_cpu));
         std::thread::sleep(Duration::from_millis(20));
     }
     assert!(child.wait().unwrap().success(), "cbr {args:?} failed");
-    let seconds = started.elapsed().as_secs_f64();
-    Run { seconds, peak_mib: peak_kib / 1024.0, output: serde_json::from_slice(&fs::read(output).unwrap()).unwrap() }
+    let (seconds, peak_mib) = (started.elapsed().as_secs_f64(), peak_kib / 1024.0);
+    let server_cpu = cpu_seconds(server.pid()).unwrap() - server_before;
+    Run { seconds, peak_mib, own_cpu, server_cpu, output: serde_json::from_slice(&fs::read(output).unwrap()).unwrap() }
 }
 
 /// An SLA for each workload whose latency is measured.
@@ -124,35 +147,43 @@ fn fetch_alone(server: &Server, log: &str) -> (f64, u64) {
     (started.elapsed().as_secs_f64(), bytes)
 }
 
-fn judge(what: &str, value: f64, limit: f64, unit: &str) -> bool {
-    println!("{what}: {value:.2}{unit} (target {limit}{unit}: {})", if value <= limit { "met" } else { "MISSED" });
-    value <= limit
-}
-
 fn learn(server: &Server, query_log: &Path) -> bool {
     let run = cbr(server, &["learn", "-A"]);
     let (fetching, bytes) = fetch_alone(server, &fs::read_to_string(query_log).unwrap());
-    println!("learn: {:.1} s, {:.0} MiB, {} cases", run.seconds, run.peak_mib, run.output["added"]);
-    println!("the same queries alone: {fetching:.1} s for {} MiB", bytes >> 20);
-    judge("learn over fetching", run.seconds / fetching, 1.5, "x")
+    let (ratio, cases, mib) = (run.seconds / fetching, &run.output["added"], bytes >> 20);
+    let target = format!("{ratio:.2}x the {fetching:.1} s of fetching its {mib} MiB, against 1.5x");
+    run.report(&format!("`learn`, 100 workloads, {cases} cases"), &target, ratio <= 1.5)
+}
+
+/// The verdict that the generator made true of a workload.
+fn is_right(workload: &str, verdict: &str) -> bool {
+    match workload.split(['/', '-']).nth(2) {
+        Some("roomy") => verdict == "over-provisioned",
+        Some("short") => verdict == "under-provisioned",
+        Some("slow") => verdict == "not-fixable",
+        Some("new") => verdict == "too-little-data",
+        _ => verdict == "right-sized",
+    }
 }
 
 fn scan(server: &Server) -> bool {
     let run = cbr(server, &["scan", "-A"]);
-    let mut verdicts = std::collections::BTreeMap::<_, u32>::new();
+    let mut right = 0;
     for row in run.output["workloads"].as_array().unwrap() {
-        let kind = row["workload"].as_str().unwrap().rsplit('/').next().unwrap();
-        *verdicts.entry((kind, row["verdict"].as_str().unwrap())).or_default() += 1;
+        let [workload, verdict] = ["workload", "verdict"].map(|field| row[field].as_str().unwrap());
+        if is_right(workload, verdict) {
+            right += 1;
+        } else {
+            eprintln!("{workload} is judged {verdict}: {}", row["reason"]);
+        }
     }
-    for ((kind, verdict), count) in verdicts {
-        println!("  {kind}: {count} {verdict}");
-    }
-    judge("scan", run.seconds, 60.0, " s") & judge("scan's memory", run.peak_mib, 512.0, " MiB")
+    let work = format!("`scan`, 100 workloads, {right} judged as they were generated");
+    run.report(&work, "60 s and 512 MiB", run.seconds < 60.0 && run.peak_mib < 512.0)
 }
 
 fn backtest(server: &Server) -> bool {
     let run = cbr(server, &["backtest", "--workload=team-5/roomy-scaled"]);
-    judge("backtest, with its fetch", run.seconds, 5.0, " s")
+    run.report("`backtest`, one workload", "5 s", run.seconds < 5.0)
 }
 
 fn main() -> ExitCode {
@@ -161,6 +192,7 @@ fn main() -> ExitCode {
     let dir = tempfile::tempdir().unwrap();
     let query_log = dir.path().join("queries.jsonl");
     let server = start(&query_log);
+    println!("| Work | Time | Memory | CPU of cbr | CPU of Prometheus | Target |\n|---|---|---|---|---|---|");
     let met = [
         skips("learn") || learn(&server, &query_log),
         skips("scan") || scan(&server),
