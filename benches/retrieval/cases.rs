@@ -45,16 +45,16 @@ pub fn fleet(cases: usize) -> (Vec<Sample>, Vec<Sample>) {
     let workloads = cases.div_ceil(CASES_PER_WORKLOAD);
     let (past, present): (Vec<_>, Vec<_>) =
         (0..workloads).into_par_iter().map(|number| workload(number, QUERIES.div_ceil(workloads))).unzip();
-    (past.into_iter().flatten().take(cases).collect(), shuffled(present))
+    (past.into_iter().flatten().take(cases).collect(), shuffled(&present))
 }
 
 /// Moments of workloads that have no cases, so that the whole fleet's compete.
 pub fn newcomers() -> Vec<Sample> {
     let moments = |number| workload(FIRST_NEWCOMER + number, QUERIES / NEWCOMERS).1;
-    shuffled((0..NEWCOMERS).into_par_iter().map(moments).collect())
+    shuffled(&(0..NEWCOMERS).into_par_iter().map(moments).collect::<Vec<_>>())
 }
 
-fn shuffled(queries: Vec<Vec<Sample>>) -> Vec<Sample> {
+fn shuffled(queries: &[Vec<Sample>]) -> Vec<Sample> {
     let mut queries = queries.concat();
     queries.shuffle(&mut StdRng::seed_from_u64(0));
     queries.truncate(QUERIES);

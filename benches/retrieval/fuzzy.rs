@@ -22,7 +22,7 @@ const RUNS: usize = 500;
 /// fuzzylite samples the output set. Its default of 100 points comes this near the exact centroid.
 const SAMPLING_ERROR: f64 = 0.02;
 
-/// The controller in the FuzzyLite Language.
+/// The controller in fuzzylite's own language.
 fn engine() -> Result<String, std::fmt::Error> {
     // Evenly spaced triangles, of which the outer two stay at 1.
     let terms = |names: &[&str], first: f64, spacing: f64| {
