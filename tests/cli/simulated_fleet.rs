@@ -12,15 +12,15 @@ use serde::Serialize;
 pub fn timeline_of(model: &Model, hours: usize, every: usize, seed: u64) -> Vec<Situation> {
     let mut demand = Demand::synthetic(hours.div_ceil(24), seed);
     demand.rates.truncate(hours * DAY / 24);
-    let (mut hpa, mut step, mut seen) = (Hpa::new(HpaSettings::stock(60)), 0, Vec::new());
+    let (mut hpa, mut step, mut situations) = (Hpa::new(HpaSettings::stock(60)), 0, Vec::new());
     model.scenario(&demand, seed).score(&mut |reading: &Reading| {
         if step % every == 0 {
-            seen.push(reading.situation());
+            situations.push(reading.situation());
         }
         step += 1;
         hpa.decide(reading)
     });
-    seen
+    situations
 }
 
 /// [`timeline_of`] the default model, called `workload`.
