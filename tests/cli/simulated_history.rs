@@ -40,8 +40,9 @@ pub fn simulated_history(
 pub fn example_history() -> String {
     let model = Model { cpu_request: Millicores(500.0), mean_replicas: Amount(4.0), ..Model::default() };
     let scenario = model.scenario(&Demand::synthetic(2, 11), 11);
-    let table = simulated_history(&scenario, &mut Hpa::new(HpaSettings::stock(60)), 20, false);
+    let table =
+        simulated_history(&scenario, &mut Hpa::new(HpaSettings { min: 6, ..HpaSettings::stock(80) }), 20, false);
     format!(
-        "# Simulated by cbr: two days of a queueing model under an HPA at 60% CPU. Each replica requests 500m.\n{table}"
+        "# Simulated by cbr: two days of a queueing model under an HPA at 80% CPU, minimum 6. Each replica requests 500m.\n{table}"
     )
 }
