@@ -285,7 +285,7 @@ fn the_number_of_queries_does_not_grow_with_the_workloads() {
         assert_eq!(round.traffic[count - 1].backlog, Ok(Amount(count as f64 - 1.0)));
         (server.queries() - before) as u32
     };
-    assert_eq!([queries_for(1), queries_for(200)], [4, 4]);
+    assert_eq!([queries_for(1), queries_for(200)], [5, 5]);
 }
 
 #[test]
