@@ -125,7 +125,7 @@ impl Cadvisor {
 
     /// The cores that each series uses. Where cAdvisor counts each processor apart, these add up.
     pub fn cpu_rates(&self, reach: Reach) -> Option<String> {
-        let rates = self.containers(CPU, reach)?.rate(self.pace.window);
+        let rates = self.containers(CPU, reach)?.slope(self.pace.window);
         let is_split = self.naming.container.is_none() && self.catalog.label(CPU, &["cpu"]).is_some();
         Some(if is_split { format!("sum without (cpu) ({rates})") } else { rates })
     }
@@ -152,12 +152,12 @@ impl Cadvisor {
     /// Packets a minute for each pod. They belong to its sandbox, with one series for each interface.
     pub fn packets(&self, reach: Reach) -> Option<String> {
         let Naming { namespace, pod, .. } = self.naming;
-        let rates = self.pods(PACKETS, reach)?.rate(self.pace.window);
+        let rates = self.pods(PACKETS, reach)?.slope(self.pace.window);
         Some(format!("60 * sum by ({namespace},{pod}) (max by ({namespace},{pod},interface) ({rates}))"))
     }
 
     /// Whether any pod was sampled as the last `window` seconds began. If none was, as after an outage, `rate`
-    /// spreads the few samples since over the whole window, and shows a fraction of the load.
+    /// spreads the few samples since over the whole window, and shows a fraction of the requests.
     pub async fn fills(&self, client: &Client, reach: Reach<'_>, window: u32) -> Result<bool, Error> {
         let opening = (1.5 * self.pace.interval).ceil() as u32;
         let Some(series) = self.pods(CPU, reach).filter(|_| opening < window) else { return Ok(true) };
@@ -189,7 +189,7 @@ impl Cadvisor {
             let pod = pods.entry(labels.get(self.naming.pod).to_owned()).or_default();
             pod.containers.push(ContainerMetrics { name, age: Seconds(age), ..ContainerMetrics::default() });
         }
-        let mut fill = |answer: &[Series], set: &dyn Fn(&mut ContainerMetrics, f64)| {
+        let mut fill = |answer: &[Series], set: fn(&mut ContainerMetrics, f64)| {
             for (labels, value) in values(answer) {
                 let mut containers = self.pod_in(&mut fleet, labels).into_iter().flat_map(|pod| &mut pod.containers);
                 if let Some(container) = containers.find(|known| known.name == self.naming.container_of(labels)) {
@@ -197,15 +197,12 @@ impl Cadvisor {
                 }
             }
         };
-        fill(&cpu, &|container, cores| {
-            container.cpu = Some(Millicores::from_cores(cores / self.pace.covered(container.age.0)));
-        });
-        fill(&memory, &|container, bytes| container.memory = Some(Bytes(bytes)));
-        fill(&throttling, &|container, share| container.throttled = Some(Share(share.min(1.0))));
+        fill(&cpu, |container, cores| container.cpu = Some(Millicores::from_cores(cores)));
+        fill(&memory, |container, bytes| container.memory = Some(Bytes(bytes)));
+        fill(&throttling, |container, share| container.throttled = Some(Share(share.min(1.0))));
         for (labels, packets) in values(&packets) {
             if let Some(pod) = self.pod_in(&mut fleet, labels) {
-                let age = pod.containers.first().map_or(0.0, |container| container.age.0);
-                pod.packets_per_minute = Some(Amount(packets / self.pace.covered(age)));
+                pod.packets_per_minute = Some(Amount(packets));
             }
         }
         Ok(fleet)

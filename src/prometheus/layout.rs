@@ -53,14 +53,6 @@ impl Pace {
         // cAdvisor stamps its samples up to 20 s before they are scraped.
         2.0 * self.interval + 30.0
     }
-
-    /// The share of its window that a `rate` covers when the newest sample is `age` seconds old.
-    ///
-    /// Prometheus takes a series whose next sample is a tenth overdue to have ended, and the rest of the window as idle.
-    pub fn covered(self, age: f64) -> f64 {
-        let window = f64::from(self.window);
-        if age < 1.1 * self.interval { 1.0 } else { (window - age + self.interval / 2.0).max(self.interval) / window }
-    }
 }
 
 /// The metrics that a server has, and how to query them.

@@ -79,6 +79,14 @@ impl Selector {
     pub fn rate(&self, window: u32) -> String {
         format!("rate({self}[{window}s])")
     }
+
+    /// Like [`Self::rate`], for counters that are sampled at uneven times, as cAdvisor's are.
+    ///
+    /// `rate` takes a long gap at either end of its window for idleness, which on a stock kubelet has hidden more
+    /// than half of the load. A restarted container is a new series; where it is not, its fall gives no value.
+    pub fn slope(&self, window: u32) -> String {
+        format!("(deriv({self}[{window}s]) >= 0)")
+    }
 }
 
 impl fmt::Display for Selector {
