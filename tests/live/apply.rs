@@ -1,5 +1,6 @@
 //! `cbr watch --apply` on a real swarm and a real Kubernetes.
 
+mod kubernetes;
 mod swarm;
 mod webhook;
 

@@ -2,6 +2,7 @@
 
 mod chart;
 mod keda;
+mod stack;
 
 use std::path::Path;
 use std::process::Command;
