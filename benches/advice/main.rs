@@ -7,10 +7,7 @@ mod dump;
 mod headline;
 mod learning;
 mod release;
-mod replay;
 mod report;
-#[path = "../../tests/cli/support.rs"]
-mod support;
 mod trial;
 
 use std::path::PathBuf;
@@ -32,8 +29,6 @@ enum Section {
     History,
     /// What capacity, outlook and fitted weights each add
     Ablation,
-    /// Situations a second through standard input
-    Replay,
 }
 
 #[derive(Debug, Parser)]
@@ -88,7 +83,6 @@ fn main() -> anyhow::Result<()> {
             Section::Release => release::run(&trials),
             Section::History => learning::from_an_hpa(&trials),
             Section::Ablation => learning::ablations(&trials),
-            Section::Replay => replay::run(&trials[0])?,
         }
         println!("({:.0} s)", started.elapsed().as_secs_f64());
     }

@@ -77,6 +77,7 @@ impl<'a> Assessment<'a> {
             outlook,
             ceiling: self.capacity.trouble.ceiling.map(|ceiling| ceiling.load).filter(|ceiling| load < *ceiling),
             price: learnt.price.value(),
+            in_loop: self.reading.time.is_some_and(|time| learnt.pace.continues_at(time)),
         })
     }
 
@@ -115,6 +116,7 @@ impl<'a> Assessment<'a> {
             signs.overdue = pace.is_overdue(time);
             signs.growth_unproven = still_growing && against_last_change.is_none_or(|ratio| ratio < 1.1);
             signs.unexplained = self.capacity.trouble.is_unexplained();
+            signs.red_persists = self.capacity.trouble.red_persists();
             signs.backlog_growing = reading.backlog.is_some_and(|backlog| pace.backlog_grew_to(backlog));
             signs.load_falling = against_last_change.is_some_and(|ratio| ratio < 0.97);
         } else if let Some((curve, load)) = self.capacity.curve.zip(load) {

@@ -6,7 +6,7 @@ use super::proposal::{Proposal, whole_replicas};
 use super::reading::{IDLE_CPU, LIGHT_CPU, Reading, STALE_AFTER};
 use super::verdict::PROXY_CPU;
 use crate::advice::{Reason, ReasonCode};
-use crate::situation::{Situation, SlaState};
+use crate::situation::{Inelastic, Situation, SlaState};
 use crate::taxonomy::Taxonomies;
 use crate::text::counted;
 use crate::units::{Percent, Seconds, Share};
@@ -31,6 +31,8 @@ pub struct Signs {
     pub saturated: bool,
     /// A red that capacity does not explain is still waiting for its verdict.
     pub unexplained: bool,
+    /// The SLA has been red for minutes on end.
+    pub red_persists: bool,
     pub errors_raised: bool,
     pub backlog_growing: bool,
     pub load_falling: bool,
@@ -91,6 +93,16 @@ impl Guards<'_> {
         self.result.reasons.insert(0, Reason { code, message });
     }
 
+    /// Holds, and withdraws the proposal's case for a count that would not help.
+    fn hold_as_futile(&mut self, why: &str) {
+        let withdrawn = [ReasonCode::Precedent, ReasonCode::Outlook, ReasonCode::Fuzzy];
+        self.result.reasons.retain(|reason| !withdrawn.contains(&reason.code));
+        self.hold(
+            ReasonCode::ScalingDoesNotHelp,
+            format!("{why}. Look at its dependencies, locks and recent releases."),
+        );
+    }
+
     fn at_least(&mut self, count: u32, code: ReasonCode, message: String) {
         self.set(self.result.count.max(count), code, message);
     }
@@ -121,12 +133,11 @@ impl Guards<'_> {
             Some((ReasonCode::NoData, format!("{what}{why}, so the count stays.")))
         } else {
             let why = replicas.inelastic?;
-            Some((
-                ReasonCode::NotElastic,
-                format!(
-                    "The count stays because {why}; `elastic: true` allows advice where replicas can be added freely."
-                ),
-            ))
+            let way_out = match why {
+                Inelastic::Global | Inelastic::Job => "",
+                _ => "; `elastic: true` allows advice where replicas can be added freely",
+            };
+            Some((ReasonCode::NotElastic, format!("The count stays because {why}{way_out}.")))
         }
     }
 
@@ -200,21 +211,19 @@ impl Guards<'_> {
     fn answer_red(&mut self) {
         let (Reading { current, serving, cpu, .. }, signs) = (*self.reading, self.signs);
         let overloaded = self.fullness.is_some_and(|fullness| fullness >= 1.0);
-        let look = "Look at its dependencies, locks and recent releases.";
         if let Some(precedent) = signs.did_not_help.as_ref().filter(|_| !signs.saturated) {
-            return self.hold(ReasonCode::ScalingDoesNotHelp, format!("The SLA is red, but {precedent}. {look}"));
+            return self.hold_as_futile(&format!("The SLA is red, but {precedent}"));
         }
         if !signs.unsettled && !overloaded && self.is_under(IDLE_FULLNESS, IDLE_CPU) {
             let at = cpu.map(|cpu| format!(" at {} CPU", Percent(cpu))).unwrap_or_default();
-            return self.hold(
-                ReasonCode::ScalingDoesNotHelp,
-                format!("The SLA is red while the replicas idle{at}, so more will not help. {look}"),
-            );
+            return self.hold_as_futile(&format!("The SLA is red while the replicas idle{at}, so more will not help"));
         }
         let serving = f64::from(serving.max(1));
         let by_load = self.fullness.filter(|_| overloaded).map(|fullness| whole_replicas(serving * fullness));
         let understood = self.fullness.is_some() && !signs.unexplained;
-        self.result.urgent = !understood || self.fullness.is_some_and(|fullness| fullness >= 1.05);
+        // A brief and slight overload is left to the allowance.
+        let pressing = if signs.red_persists { 0.97 } else { 1.05 };
+        self.result.urgent = !understood || self.fullness.is_some_and(|fullness| fullness >= pressing);
         if let Some(count) = by_load.filter(|_| understood) {
             let message = format!("The SLA is red and the replicas are over capacity, so it takes at least {count}.");
             self.at_least(count.max(current), ReasonCode::SlaViolated, message);
@@ -260,7 +269,10 @@ impl Guards<'_> {
             self.set(
                 most,
                 ReasonCode::Runaway,
-                format!("Beyond any count seen healthy, growth stops at {most} until it has settled."),
+                format!(
+                    "{} may be needed, but so many were never seen healthy: {most} come first, and must settle.",
+                    self.result.count
+                ),
             );
         }
 

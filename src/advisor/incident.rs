@@ -9,13 +9,16 @@ use super::capacity::Sample;
 const RECOVERY_MINUTES: f32 = 2.0;
 /// Minutes of one kind of red before anything is concluded from it.
 const CONVINCING_MINUTES: f32 = 1.0;
+/// Reds with fewer minutes of green between them have one cause.
+const RELAPSE_MINUTES: f32 = 30.0;
+const PERSISTENT_MINUTES: f32 = 3.0;
 
 /// A load from which more replicas were seen not to help.
 #[derive(Debug, Clone, Copy, PartialEq, Encode, Decode)]
 pub struct Ceiling {
     pub load: f64,
     /// The highest load at which that was seen; once the SLA holds there, the ceiling is gone.
-    shown_up_to: f64,
+    pub shown_up_to: f64,
     /// When, and between which counts.
     pub time: i64,
     pub from: u32,
@@ -57,6 +60,21 @@ struct Incident {
     unexplained: Option<(Red, Red)>,
     unexplained_minutes: f32,
     unhelped_minutes: f32,
+    highest_load: f64,
+    /// The most telling cause that any of its reds had.
+    cause: Cause,
+}
+
+/// What a red sample suggests about its cause, from the least telling to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Encode, Decode)]
+pub enum Cause {
+    /// Replicas were never seen to carry this much each. With the others, they were.
+    Load,
+    Unknown,
+    /// The total is about the highest ever served, so something that all replicas share may be full.
+    RecordLoad,
+    /// Each request takes more CPU than it did, as after a release.
+    DearerRequests,
 }
 
 /// What the advisor knows about a red sample besides the sample.
@@ -68,8 +86,7 @@ pub struct Circumstances {
     pub cores_each: Option<f64>,
     /// The replicas are as busy as they can be.
     pub saturated: bool,
-    /// Replicas used to carry this load well.
-    pub unexplained: bool,
+    pub cause: Cause,
 }
 
 /// The incident under way, and the ceiling that past ones have shown.
@@ -78,12 +95,15 @@ pub struct Trouble {
     incident: Option<Incident>,
     pub ceiling: Option<Ceiling>,
     green_minutes: f32,
+    red_minutes: f32,
+    /// Unexplained red that more replicas mended, each time too quickly to convince by itself.
+    mended_minutes: f32,
 }
 
 impl Trouble {
     /// Takes a settled red sample. Returns whether it has just shown that replicas do not help.
     pub fn note_red(&mut self, sample: &Sample, given: Circumstances) -> bool {
-        self.green_minutes = 0.0;
+        (self.green_minutes, self.red_minutes) = (0.0, self.red_minutes + given.minutes);
         let red = Red {
             each: given.recent_peak_each.max(sample.each()),
             replicas: sample.replicas,
@@ -91,15 +111,25 @@ impl Trouble {
             violations: sample.verdict.violations,
             latency: sample.verdict.latency,
         };
-        let fresh = Incident { baseline: red, unexplained: None, unexplained_minutes: 0.0, unhelped_minutes: 0.0 };
+        let fresh = Incident {
+            baseline: red,
+            unexplained: None,
+            unexplained_minutes: 0.0,
+            unhelped_minutes: 0.0,
+            highest_load: 0.0,
+            cause: Cause::Load,
+        };
         let incident = self.incident.get_or_insert(fresh);
-        if given.unexplained {
+        incident.highest_load = incident.highest_load.max(sample.load);
+        incident.cause = incident.cause.max(given.cause);
+        let unexplained = given.cause != Cause::Load;
+        if unexplained {
             incident.unexplained = Some((incident.unexplained.map_or(red, |(first, _)| first), red));
             incident.unexplained_minutes += given.minutes;
         }
         if red.each > incident.baseline.each || red.is_better_than(&incident.baseline) {
             incident.baseline = red;
-        } else if !given.saturated && red.is_roomier_than(&incident.baseline, given.unexplained) {
+        } else if !given.saturated && red.is_roomier_than(&incident.baseline, unexplained) {
             incident.unhelped_minutes += given.minutes;
             if incident.unhelped_minutes >= CONVINCING_MINUTES {
                 let known =
@@ -126,15 +156,29 @@ impl Trouble {
     /// Takes a settled sample that held. If more replicas have just mended a red that nothing
     /// explained, returns the load that one replica carries now.
     pub fn note_green(&mut self, sample: &Sample, minutes: f32) -> Option<f64> {
-        self.green_minutes += minutes;
+        (self.green_minutes, self.red_minutes) = (self.green_minutes + minutes, 0.0);
         let mended = self.incident.as_mut().and_then(|incident| {
             let (first, last) = incident.unexplained.take()?;
-            let lasted = std::mem::take(&mut incident.unexplained_minutes) >= CONVINCING_MINUTES;
+            let red_minutes = std::mem::take(&mut incident.unexplained_minutes);
             let by_replicas = sample.replicas > first.replicas && sample.each() < 0.93 * last.each;
+            // A red that ends as the load ebbs from a record says nothing about the replicas.
+            let by_replicas = by_replicas
+                && match incident.cause {
+                    Cause::DearerRequests => true,
+                    Cause::RecordLoad => sample.load >= 0.97 * incident.highest_load,
+                    Cause::Load | Cause::Unknown => sample.load >= 0.7 * incident.highest_load,
+                };
+            if !by_replicas || incident.unhelped_minutes >= CONVINCING_MINUTES {
+                return None;
+            }
+            self.mended_minutes += red_minutes;
             // The truth lies between the two, and the green end is the safer guess.
-            (lasted && by_replicas && incident.unhelped_minutes < CONVINCING_MINUTES)
+            (self.mended_minutes >= CONVINCING_MINUTES)
                 .then(|| (sample.each().powi(2) * last.each).cbrt().max(0.6 * last.each))
         });
+        if mended.is_some() || self.green_minutes >= RELAPSE_MINUTES {
+            self.mended_minutes = 0.0;
+        }
         if self.green_minutes >= RECOVERY_MINUTES {
             self.incident = None;
             self.ceiling = self.ceiling.filter(|ceiling| sample.load < 0.95 * ceiling.shown_up_to);
@@ -150,6 +194,11 @@ impl Trouble {
         self.incident.is_some_and(|incident| incident.unexplained.is_some())
     }
 
+    /// Whether it has been red for too long to be a passing peak.
+    pub fn red_persists(&self) -> bool {
+        self.red_minutes >= PERSISTENT_MINUTES
+    }
+
     /// The ceiling, if `load` reaches it.
     pub fn ceiling_reached_by(&self, load: f64) -> Option<Ceiling> {
         self.ceiling.filter(|ceiling| load >= ceiling.load)
@@ -157,6 +206,6 @@ impl Trouble {
 
     /// Drops the incident under way, whose end was not seen.
     pub fn lose_track(&mut self) {
-        (self.incident, self.green_minutes) = (None, 0.0);
+        *self = Self { ceiling: self.ceiling, ..Self::default() };
     }
 }

@@ -23,6 +23,8 @@ mod reuse;
 mod revise;
 mod stabilizer;
 mod suspicion;
+#[cfg(test)]
+mod tests;
 mod tuning;
 mod verdict;
 mod wording;
@@ -34,10 +36,12 @@ pub use retain::reward;
 pub use tuning::{MAX_TOP, Tuning};
 
 use self::proposal::{PROXY_CONFIDENCE, Proposal};
+use self::provision::Provision;
 pub(crate) use self::reading::Reading;
+use self::stabilizer::Stabilizer;
 use self::suspicion::Doubt;
 use self::verdict::PROXY_CPU;
-use crate::advice::{Advice, Basis, Counts, Direction, Neighbour, Reason, ReasonCode};
+use crate::advice::{Advice, Basis, Counts, Direction, Neighbour, ReasonCode};
 use crate::case::Case;
 use crate::fuzzy::Rules;
 use crate::similarity::Precedent;
@@ -69,20 +73,16 @@ pub enum TimeError {
     #[error("the loop needs each situation's `time`")]
     Missing,
     /// It is repeated or out of order.
-    #[error("{time} is not after this workload's last situation, at {last}")]
+    #[error(
+        "{time} is not after this workload's last situation, at {last}; if that time was wrong, \
+         `cbr cases forget` with --workload, --from and --to takes it back"
+    )]
     NotLater {
         /// Its time.
         time: Timestamp,
         /// The time of the one before.
         last: Timestamp,
     },
-}
-
-/// Advice, with what the loop's hysteresis needs to know about it.
-struct Decision {
-    advice: Advice,
-    /// The replicas' worth by which the advised count beats the present one; `None` if it must not wait.
-    gain: Option<f32>,
 }
 
 impl Memory {
@@ -124,7 +124,7 @@ impl Advisor {
 
     /// Answers at once, and learns nothing. `precedents` come nearest first.
     pub fn advise(&self, memory: &Memory, situation: &Situation, precedents: &[Precedent]) -> Advice {
-        self.decide(memory, situation, Reading::of(situation, &self.tuning), precedents).advice
+        self.decide(memory, situation, Reading::of(situation, &self.tuning), precedents, None)
     }
 
     /// One turn of the loop: learns from `situation`, then advises. An error changes nothing.
@@ -140,21 +140,23 @@ impl Advisor {
         memory.fit_outlook_if_due(now.as_second(), situation, &self.tuning);
         memory.past = Some(memory.past_at(now.as_second(), situation));
 
-        let Decision { mut advice, gain } = self.decide(memory, situation, reading, precedents);
-        let Counts { current, recommended, .. } = advice.replicas;
-        let stabilizer = &mut memory.learnt.stabilizer;
-        let earned =
-            stabilizer.regret(current, recommended, gain.unwrap_or_default(), self.tuning.evidence_in(lesson.minutes));
-        if gain.is_some() && recommended != current && earned < 1.0 {
-            let message = format!("{recommended} would be better, but not yet by enough to be worth a change.");
-            advice.reasons.insert(0, Reason { code: ReasonCode::Stabilizing, message });
-            (advice.replicas.recommended, advice.action) = (current, Direction::Hold);
-        }
+        let mut stabilizer = memory.learnt.stabilizer;
+        let hysteresis = (&mut stabilizer, self.tuning.evidence_in(lesson.minutes));
+        let advice = self.decide(memory, situation, reading, precedents, Some(hysteresis));
         stabilizer.note_advice(advice.replicas.recommended, advice.basis);
+        memory.learnt.stabilizer = stabilizer;
         Ok((advice, Changes { cases: lesson.case.into_iter().collect() }))
     }
 
-    fn decide(&self, memory: &Memory, situation: &Situation, reading: Reading, precedents: &[Precedent]) -> Decision {
+    /// `hysteresis` is the loop's stabilizer, and the minutes that `situation` stands for.
+    fn decide(
+        &self,
+        memory: &Memory,
+        situation: &Situation,
+        reading: Reading,
+        precedents: &[Precedent],
+        hysteresis: Option<(&mut Stabilizer, f32)>,
+    ) -> Advice {
         let weighed = &precedents[..precedents.len().min(PRECEDENTS_WEIGHED)];
         let assessment = memory.assess(situation, reading);
         let (reading, current) = (&assessment.reading, reading.current);
@@ -174,19 +176,13 @@ impl Advisor {
             let message = "The request rate has jumped but CPU and the SLA have not, so it is ignored for now.";
             proposal = proposal.because(ReasonCode::UnconfirmedSpike, message.to_owned());
         }
-        let guarded = guards::apply(&mut proposal, situation, reading, &signs, &self.taxonomies);
-
-        let gain = match (&provision, guarded.count > current) {
-            _ if guarded.urgent => None,
-            (Some(provision), _) if guarded.count == proposal.count || proposal.foreseen => {
-                Some(provision.costs().of(current.max(1)) - provision.costs().of(guarded.count.max(1)))
-            }
-            // CPU that still describes the old count would ask for the same step twice.
-            _ if signs.unsettled => Some(0.0),
-            (_, true) => None,
-            (_, false) => Some((current - guarded.count) as f32),
-        };
-        let advice = Advice {
+        let mut guarded = guards::apply(&mut proposal, situation, reading, &signs, &self.taxonomies);
+        if let Some((stabilizer, minutes)) = hysteresis {
+            let priced = provision.filter(|_| guarded.count == proposal.count || proposal.foreseen);
+            let costs = priced.as_ref().map(Provision::costs);
+            stabilizer.steady(&mut guarded, current, costs, signs.unsettled, minutes);
+        }
+        Advice {
             workload: situation.workload.clone(),
             cluster: situation.cluster.clone(),
             time: situation.time,
@@ -200,8 +196,7 @@ impl Advisor {
             plan: proposal.plan,
             fuzzy: proposal.fuzzy,
             neighbours: precedents.iter().take(self.tuning.top).map(Neighbour::from).collect(),
-        };
-        Decision { advice, gain }
+        }
     }
 
     fn propose_without_capacity(&self, situation: &Situation, reading: &Reading, precedents: &[Precedent]) -> Proposal {

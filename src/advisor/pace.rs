@@ -140,7 +140,7 @@ impl Pace {
 
     /// Whether the load has been even enough for one number to describe the metric window.
     pub fn is_calm(&self, time: i64) -> bool {
-        let loads = self.loads_each(time - (0.75_f64 * self.settling as f64) as i64);
+        let loads = self.loads_each(time - (0.75 * self.settling as f64) as i64);
         loads.clone().fold(0.0, f32::max) <= 1.25 * loads.fold(f32::MAX, f32::min)
     }
 

@@ -4,15 +4,17 @@ use bincode::{Decode, Encode};
 
 use super::capacity::Curve;
 use super::demand::level_of;
-use super::outlook::Forecast;
+use super::outlook::{Forecast, Rehearsal};
 use crate::situation::MAX_REPLICAS;
 
 /// The part of the allowance that is meant to be spent. The rest is the margin for surprises.
-const SPENT: f32 = 0.5;
+const SPENT: f32 = 0.57;
 /// Prices are in replicas for each replica's worth of requests that miss a 1% allowance.
 const FIRST_PRICE: f32 = 40.0;
 const LOWEST_PRICE: f32 = 2.0;
 const HIGHEST_PRICE: f32 = 3000.0;
+/// Spending twice the budget for this long raises the price e-fold.
+const STEERING_MINUTES: f32 = 2880.0;
 
 /// The cost of each replica count, for one forecast.
 #[derive(Debug, Clone, Copy)]
@@ -41,6 +43,11 @@ impl<'a> Costs<'a> {
     /// In replicas.
     pub fn of(&self, replicas: u32) -> f32 {
         replicas as f32 + self.price * self.missed(replicas)
+    }
+
+    /// The replicas that `count` holds beyond those for a typical future.
+    pub fn margin(&self, count: u32) -> f32 {
+        (count as f32 - self.curve.replicas_for(self.forecast.quantile(0.5)) as f32).max(0.0)
     }
 
     /// Counts in steps of about 6%, from the one that serves a typical future: giving up on
@@ -104,14 +111,15 @@ impl Price {
         SPENT * (curve.allowance - curve.background)
     }
 
-    /// Finds the lowest price that keeps `forecasts`, which stand for equal shares of all requests, within the budget.
-    pub fn rehearse(&mut self, curve: &Curve, forecasts: &[Forecast], ceiling: Option<f64>) {
+    /// Finds the lowest price that keeps `rehearsals` within the budget.
+    pub fn rehearse(&mut self, curve: &Curve, rehearsals: &[Rehearsal], ceiling: Option<f64>) {
+        let requests: f32 = rehearsals.iter().map(|rehearsal| rehearsal.minutes * rehearsal.forecast.mean()).sum();
         let share_missed = |price: f32| {
-            let missed = |forecast| {
+            let missed = |Rehearsal { forecast, minutes }: &Rehearsal| {
                 let costs = Costs::new(curve, forecast, ceiling, price);
-                costs.missed(costs.cheapest()) / forecast.mean() as f32
+                minutes * costs.missed(costs.cheapest())
             };
-            forecasts.iter().map(missed).sum::<f32>() / forecasts.len() as f32
+            rehearsals.iter().map(missed).sum::<f32>() / requests
         };
         let (mut low, mut high) = (LOWEST_PRICE, HIGHEST_PRICE);
         for _ in 0..6 {
@@ -128,7 +136,7 @@ impl Price {
             if self.usual_load > 0.0 { self.usual_load + (load - self.usual_load) * minutes / 1440.0 } else { load };
         if self.usual_load > 0.0 {
             let overspent = (violations as f32 - curve.background) / Self::budget(curve) - 1.0;
-            let change = overspent * load / self.usual_load * minutes / 2880.0;
+            let change = overspent * load / self.usual_load * minutes / STEERING_MINUTES;
             self.trim = (self.trim + change).clamp(-1.5, 2.0);
         }
     }

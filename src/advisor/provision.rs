@@ -14,6 +14,9 @@ use crate::situation::Situation;
 use crate::text::counted;
 use crate::units::{Amount, Seconds};
 
+/// Replicas are not planned to sit on the very edge of the SLA.
+const HEADROOM: f64 = 1.01;
+
 /// The answers to the two questions: what one replica carries, and what load comes next.
 #[derive(Debug)]
 pub struct Provision<'a> {
@@ -26,6 +29,8 @@ pub struct Provision<'a> {
     pub outlook: Option<&'a Outlook>,
     pub ceiling: Option<f64>,
     pub price: f32,
+    /// The minutes before this one were observed.
+    pub in_loop: bool,
 }
 
 impl Provision<'_> {
@@ -35,7 +40,10 @@ impl Provision<'_> {
 
     pub fn propose(&self, situation: &Situation, reading: &Reading, precedents: &[Precedent]) -> Proposal {
         let Self { unit, load, curve, .. } = *self;
-        let count = self.costs().cheapest();
+        // A load that is here has to be served, however soon it may ebb. Only the loop, which has
+        // seen it rise, may leave a spike unanswered that will be over before new replicas are ready.
+        let need = whole_replicas(curve.replicas_for(load * HEADROOM));
+        let count = self.costs().cheapest().max(if self.in_loop { need.min(reading.current) } else { need });
         let plan = Plan {
             unit,
             load,
@@ -83,9 +91,10 @@ impl Provision<'_> {
 
     fn outlook_reason(&self, plan: &Plan, count: u32) -> String {
         let (expected, replicas) = (load_text(plan.expected_load, plan.unit), counted(count, "replica"));
+        let course = if plan.expected_load < plan.load { "fell to under" } else { "stayed under" };
         match self.outlook {
             Some(Outlook { horizon, moments, .. }) => format!(
-                "Among {moments} past minutes, 9 in 10 like this one stayed under {expected} for the next {}; with the rare ones weighed in, {replicas} will do.",
+                "Among {moments} past minutes, 9 in 10 like this one {course} {expected} for the next {}; with the rare ones weighed in, {replicas} will do.",
                 counted(*horizon, "minute"),
             ),
             None => format!(

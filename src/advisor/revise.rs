@@ -160,7 +160,7 @@ impl Memory {
         }
         self.fit_outlook(&clock_at(situation, time), tuning);
         let moments = self.learnt.outlook.as_ref().map_or(0, |outlook| i64::from(outlook.moments));
-        let wait = (moments * 10).clamp(1800, 86400.0_f64 as i64);
+        let wait = (moments * 10).clamp(1800, 24 * 3600);
         // Workloads that were first seen together should not all be fitted in the same round.
         let stagger = xxhash_rust::xxh3::xxh3_64(situation.workload.as_bytes()) % (wait as u64 / 4);
         self.learnt.next_fit = Some(time + wait - stagger as i64);
@@ -182,7 +182,9 @@ impl Learnt {
         let trouble = &self.capacity.trouble;
         let ours_to_answer_for =
             advice_was_taken && !trouble.is_unexplained() && trouble.ceiling_reached_by(sample.load).is_none();
-        if let Some(curve) = self.capacity.curve.filter(|_| ours_to_answer_for) {
+        // The first day's misses come from what was not yet known, not from the price.
+        let experienced = self.outlook.as_ref().is_some_and(|outlook| i64::from(outlook.moments) >= MINUTES_A_DAY);
+        if let Some(curve) = self.capacity.curve.filter(|_| ours_to_answer_for && experienced) {
             self.price.steer(&curve, sample.load, sample.verdict.violations, minutes);
         }
     }
@@ -204,9 +206,9 @@ impl Advisor {
         let seconds = period.start.as_second()..period.end.as_second() + i64::from(period.end.subsec_nanosecond() > 0);
         memory.demand.forget(&minutes_of(&seconds));
         if memory.last_seen().is_some_and(|last| period.contains(&last)) {
-            // Back to the last load on record, so that one situation dated far ahead can be taken back.
-            let last_known = i128::from(memory.demand.span().end - 1) * 60_000_000_000;
-            memory.learnt.last_seen = Some(last_known.min(period.start.as_nanosecond()));
+            // This also frees a workload that one mistyped time has sent into the future.
+            let last_minute = memory.demand.span().last();
+            memory.learnt.last_seen = last_minute.map(|minute| i128::from(minute) * 60_000_000_000);
         }
         if !memory.learnt.forgotten.contains(&seconds) {
             memory.learnt.forgotten.push(seconds);

@@ -144,7 +144,7 @@ fn reach(top: &Cell, yardstick: Yardstick) -> f32 {
     // Latency stays flat until close to the limit, so even a low one promises little.
     let by_latency = top.latency.zip(yardstick.limit()).map(|(latency, limit)| (limit as f32 / latency).powf(0.3));
     let cautious =
-        by_latency.unwrap_or(1.15).clamp(1.0, 1.4).min(by_cpu(98.0_f64).filter(|room| *room > 0.9).unwrap_or(f32::MAX));
+        by_latency.unwrap_or(1.15).clamp(1.0, 1.4).min(by_cpu(98.0).filter(|room| *room > 0.9).unwrap_or(f32::MAX));
     cautious.max(by_cpu(LIGHT_CPU).map_or(1.0, |room| room.min(2.0))).max(1.02)
 }
 

@@ -3,7 +3,7 @@
 use bincode::{Decode, Encode};
 
 use super::{Curve, Departure, Evidence, Sample};
-use crate::advisor::incident::{Circumstances, Trouble};
+use crate::advisor::incident::{Cause, Circumstances, Trouble};
 use crate::advisor::pace::Pace;
 use crate::advisor::reading::{IDLE_CPU, Reading};
 use crate::advisor::verdict::Yardstick;
@@ -76,14 +76,23 @@ impl Estimate {
         let unexplained = self.curve.is_some_and(|curve| {
             let expected = curve.violations_at(1.03 * recent_peak, sample.replicas).max(curve.allowance);
             recent_peak <= 1.03 * curve.proven_for(sample.replicas)
-                && sample.verdict.violations > 3.0_f64 * f64::from(expected)
+                && sample.verdict.violations > 3.0 * f64::from(expected)
         });
         let saturated = self.is_saturated(reading, Some(sample.load));
         let cores_each = reading.cores.map(|cores| cores / f64::from(sample.replicas));
-        if self
-            .trouble
-            .note_red(sample, Circumstances { minutes, recent_peak_each, cores_each, saturated, unexplained })
-        {
+        let cause = if !unexplained {
+            Cause::Load
+        } else if self.evidence.cpu_against_usual(sample).is_some_and(|ratio| ratio > 1.25) {
+            Cause::DearerRequests
+        } else if recent_peak > 0.9 * self.evidence.highest_load_held() {
+            Cause::RecordLoad
+        } else {
+            Cause::Unknown
+        };
+        if cause == Cause::RecordLoad && !saturated {
+            self.evidence.add_unexplained(sample, minutes);
+        }
+        if self.trouble.note_red(sample, Circumstances { minutes, recent_peak_each, cores_each, saturated, cause }) {
             self.evidence.excuse_from(0.95 * sample.load);
             self.unfitted = SAMPLES_PER_FIT;
         }
@@ -93,7 +102,7 @@ impl Estimate {
     fn note_green(&mut self, sample: &Sample, minutes: f32) {
         self.most_healthy = self.most_healthy.max(sample.replicas);
         if let Some((each, curve)) = self.trouble.note_green(sample, minutes).zip(self.curve) {
-            self.rescale((each * f64::from(sample.replicas) / curve.capacity_of(sample.replicas)) as f32);
+            self.rescale((each * f64::from(sample.replicas) / curve.capacity_of(sample.replicas)) as f32, sample.time);
         }
     }
 
@@ -109,7 +118,7 @@ impl Estimate {
             // Latency also falls with the queues, so it overstates the gain. Probing finds the rest.
             let gain = if by_cpu_alone { -cpu } else { (-now.cpu).min(-now.latency).max(-now.latency / 3.0) };
             self.evidence.excuse_from(0.0);
-            self.rescale(gain.exp());
+            self.rescale(gain.exp(), sample.time);
         }
     }
 
@@ -141,14 +150,19 @@ impl Estimate {
         }
     }
 
-    fn rescale(&mut self, factor: f32) {
-        self.evidence.rescale(factor);
+    fn rescale(&mut self, factor: f32, time: i64) {
+        self.evidence.rescale(factor, time);
         self.departure = Departure::default();
         self.refit();
     }
 
     pub fn refit(&mut self) {
         (self.unfitted, self.fits) = (0, self.fits.wrapping_add(1));
+        self.evidence.drop_outdated();
+        if let Some(ceiling) = self.evidence.ceiling() {
+            self.evidence.excuse_from(ceiling.load);
+            self.trouble.ceiling = Some(ceiling);
+        }
         let lender = self.curve.filter(|_| !self.fits.is_multiple_of(FITS_PER_POOLING));
         self.curve = Curve::fit(&self.evidence, lender.as_ref());
     }

@@ -6,8 +6,10 @@ mod estimate;
 use bincode::{Decode, Encode};
 pub use curve::Curve;
 pub use estimate::Estimate;
+use ordered_float::OrderedFloat;
 
 use super::CurvePoint;
+use super::incident::Ceiling;
 use super::verdict::{Verdict, Yardstick};
 use crate::units::{Seconds, Share};
 
@@ -19,6 +21,10 @@ const MOST_CELLS: usize = 192;
 const CELL_MEMORY: f32 = 240.0;
 /// Evidence that nothing has confirmed for this many hours is dropped.
 const SHELF_LIFE: i32 = 14 * 24;
+/// Evidence that was rescaled is a guess, and lasts only this many hours unless it is confirmed.
+const PROBATION: i32 = 3;
+/// A break is outdated once a higher load has since held for this many minutes.
+const DISPROOF_MINUTES: f32 = 10.0;
 
 /// One settled observation.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -61,7 +67,7 @@ impl Cell {
     fn of(sample: &Sample, minutes: f32) -> Self {
         Self {
             key: sample.key(),
-            hour: sample.time.div_euclid(3600) as i32,
+            hour: hour_of(sample.time),
             minutes,
             level: sample.each().ln() as f32,
             replicas: sample.replicas as f32,
@@ -69,6 +75,11 @@ impl Cell {
             latency: sample.verdict.latency.map(|latency| latency as f32),
             cpu: sample.cpu.map(|cpu| cpu as f32),
         }
+    }
+
+    /// The load on all replicas together.
+    fn load(&self) -> f64 {
+        f64::from(self.level.exp() * self.replicas)
     }
 
     fn merge(&mut self, other: &Self) {
@@ -89,6 +100,10 @@ impl Cell {
     }
 }
 
+fn hour_of(time: i64) -> i32 {
+    time.div_euclid(3600) as i32
+}
+
 /// How a sample compares with what was usual at its load, as logarithms of ratios.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Encode, Decode)]
 pub struct Departure {
@@ -102,11 +117,13 @@ pub struct Evidence {
     pub yardstick: Yardstick,
     /// In the order of their keys.
     cells: Vec<Cell>,
+    /// The latest break at a load per replica that used to hold. It is no evidence on capacity.
+    unexplained: Option<Cell>,
 }
 
 impl Evidence {
     pub fn by(yardstick: Yardstick) -> Self {
-        Self { yardstick, cells: Vec::new() }
+        Self { yardstick, ..Self::default() }
     }
 
     pub fn minutes(&self) -> f32 {
@@ -120,12 +137,20 @@ impl Evidence {
         }
     }
 
+    /// Keeps a break that the load per replica does not explain, for [`Self::ceiling`] alone.
+    pub fn add_unexplained(&mut self, sample: &Sample, minutes: f32) {
+        let cell = Cell::of(sample, minutes);
+        match &mut self.unexplained {
+            Some(known) if known.key.0 == cell.key.0 && known.hour >= cell.hour - 1 => known.merge(&cell),
+            other => *other = Some(cell),
+        }
+    }
+
     fn add_cell(&mut self, cell: Cell) {
         match self.cells.binary_search_by_key(&cell.key, |cell| cell.key) {
             Ok(index) => self.cells[index].merge(&cell),
             Err(index) => {
                 self.cells.insert(index, cell);
-                self.cells.retain(|other| other.hour > cell.hour - SHELF_LIFE);
                 if self.cells.len() > MOST_CELLS {
                     // The lightest load says least about capacity.
                     let lightest = (0..self.cells.len()).min_by_key(|index| self.cells[*index].key.1);
@@ -133,6 +158,60 @@ impl Evidence {
                 }
             }
         }
+    }
+
+    /// The cells in which the SLA held, or those in which it broke.
+    fn cells_that(&self, held: bool) -> impl Iterator<Item = &Cell> + Clone {
+        let allowance = self.yardstick.allowance() as f32;
+        self.cells.iter().filter(move |cell| (cell.violations < allowance) == held)
+    }
+
+    /// The highest load that any count was seen to carry.
+    pub fn highest_load_held(&self) -> f64 {
+        self.cells_that(true).map(Cell::load).fold(0.0, f64::max)
+    }
+
+    /// Drops what is too old, and the breaks that clearly higher loads have since disproved.
+    pub fn drop_outdated(&mut self) {
+        let newest = self.cells.iter().map(|cell| cell.hour).max().unwrap_or_default();
+        let proofs: Vec<_> = self.cells_that(true).filter(|cell| cell.minutes >= DISPROOF_MINUTES).copied().collect();
+        let allowance = self.yardstick.allowance() as f32;
+        let disproves = |proof: &Cell, broken: &Cell| {
+            // A larger fleet runs hotter by pooling alone.
+            let lead = if proof.key.0 > broken.key.0 { 0.7 } else { 0.2 };
+            proof.hour > broken.hour && proof.level > broken.level + lead
+        };
+        self.cells.retain(|cell| {
+            cell.hour > newest - SHELF_LIFE
+                && (cell.violations < allowance || !proofs.iter().any(|proof| disproves(proof, cell)))
+        });
+    }
+
+    /// The CPU that `sample` spent on a unit of load, over what that cost at the nearest load that held.
+    pub fn cpu_against_usual(&self, sample: &Sample) -> Option<f64> {
+        let level = sample.each().ln() as f32;
+        let usual = self.cells_that(true).min_by_key(|cell| OrderedFloat((cell.level - level).abs()))?;
+        Some(sample.cpu? / f64::from(usual.cpu? * (level - usual.level).exp()))
+    }
+
+    /// Two breaks above every load that ever held, of which the second had far more replicas,
+    /// each with a load that replicas do carry, and was no better. No single incident need show that.
+    pub fn ceiling(&self) -> Option<Ceiling> {
+        let lowest = 1.1 * self.highest_load_held();
+        let level_held = self.cells_that(true).map(|cell| cell.level).reduce(f32::max)?;
+        let beyond =
+            self.cells_that(false).chain(&self.unexplained).filter(|cell| cell.load() > lowest && cell.minutes >= 1.0);
+        let tight = beyond.clone().max_by_key(|cell| OrderedFloat(cell.level))?;
+        let roomy = beyond.filter(|cell| cell.level < level_held && cell.replicas >= 2.0 * tight.replicas);
+        let roomy = roomy.min_by_key(|cell| OrderedFloat(cell.level))?;
+        let no_better = roomy.latency? > 0.6 * tight.latency?;
+        (no_better && tight.level - roomy.level > 3.0_f32.ln()).then(|| Ceiling {
+            load: lowest,
+            shown_up_to: roomy.load(),
+            time: i64::from(roomy.hour.max(tight.hour)) * 3600,
+            from: tight.replicas.round() as u32,
+            to: roomy.replicas.round() as u32,
+        })
     }
 
     /// Takes from `older` the loads of which nothing is known here.
@@ -163,7 +242,7 @@ impl Evidence {
             })
         };
         let cells: Vec<_> = self.cells.iter().filter_map(rejudge).collect();
-        (!cells.is_empty()).then_some(Self { yardstick, cells })
+        (!cells.is_empty()).then_some(Self { yardstick, cells, unexplained: None })
     }
 
     /// How `sample` differs from a well-known cell at its load.
@@ -181,19 +260,21 @@ impl Evidence {
     }
 
     /// Takes each replica to carry `factor` times as much, and holds that lightly until it is confirmed.
-    pub fn rescale(&mut self, factor: f32) {
+    pub fn rescale(&mut self, factor: f32, time: i64) {
         let shift = (factor.ln() * CELLS_PER_LEVEL).round();
         for cell in &mut self.cells {
             cell.key.1 = cell.key.1.saturating_add(shift as i16);
             cell.level += shift / CELLS_PER_LEVEL;
             cell.minutes = cell.minutes.min(1.0);
+            cell.hour = cell.hour.min(hour_of(time) + PROBATION - SHELF_LIFE);
         }
     }
 
     /// Drops the breaks at a total load of `load` or more, for which the replicas were not to blame.
     pub fn excuse_from(&mut self, load: f64) {
         let allowance = self.yardstick.allowance() as f32;
-        self.cells.retain(|cell| cell.violations < allowance || f64::from(cell.level.exp() * cell.replicas) < load);
+        self.cells.retain(|cell| cell.violations < allowance || cell.load() < load);
+        self.unexplained = None;
     }
 
     /// What was seen at each load per replica, with all counts together, in rising order.

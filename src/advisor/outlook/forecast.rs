@@ -1,82 +1,83 @@
 //! The load that may come, as a distribution.
 
-/// Surprises are counted in bins that widen towards the tail, in units of the expected spread.
-pub const BINS: usize = 96;
-const BINS_PER_ROOT: f32 = 8.0;
-const BINS_BELOW_ZERO: f32 = 16.0;
+use super::rarity::{bend, unbend};
 
-/// How likely each size of surprise is; the shares add up to 1.
-pub type Surprises = [f32; BINS];
+/// A forecast is a table of this many loads.
+pub const KNOTS: usize = 32;
+/// The table starts this many spreads under the expected peak.
+const LOWEST_SURPRISE: f32 = -2.5;
 
-/// The position of `surprise` among the bins.
-pub fn bin_of(surprise: f32) -> f32 {
-    (((1.0 + surprise.abs()).sqrt() - 1.0).copysign(surprise) * BINS_PER_ROOT + BINS_BELOW_ZERO)
-        .clamp(0.0, BINS as f32 - 1e-3)
+/// The heights at which a forecast is worked out: close together around `centre`, and wider apart up to `top`.
+#[derive(Debug, Clone, Copy)]
+pub struct Ladder {
+    pub centre: f32,
+    pub spread: f32,
+    pub top: f32,
 }
 
-fn surprise_at(bin: f32) -> f32 {
-    let root = (bin - BINS_BELOW_ZERO) / BINS_PER_ROOT;
-    ((1.0 + root.abs()).powi(2) - 1.0).copysign(root)
-}
+impl Ladder {
+    /// The height at `part` of the way up, from 0 to 1.
+    pub fn at(self, part: f32) -> f32 {
+        let (from, to) = (bend(LOWEST_SURPRISE), bend((self.top - self.centre) / self.spread));
+        // Far out the odds change slowly, so the rungs may thin out further.
+        let part = part * (1.0 + (part - 1.0) * to / (to + 3.0));
+        self.centre + self.spread * unbend(from + (to - from) * part)
+    }
 
-/// What to expect where nothing is known: a bell with heavy tails (Student's t, 4 degrees of freedom).
-pub fn unknown_surprises() -> Surprises {
-    normalized(std::array::from_fn(|bin| {
-        let (from, to) = (surprise_at(bin as f32), surprise_at(bin as f32 + 1.0));
-        (to - from) / (1.0 + f32::midpoint(from, to).powi(2) / 4.0).powf(2.5)
-    }))
-}
-
-pub fn normalized(counts: Surprises) -> Surprises {
-    let total: f32 = counts.iter().sum();
-    counts.map(|count| count / total)
+    pub fn rungs(self) -> [f32; KNOTS] {
+        std::array::from_fn(|knot| self.at(knot as f32 / (KNOTS - 1) as f32))
+    }
 }
 
 /// The peak load within the horizon.
 #[derive(Debug, Clone)]
 pub struct Forecast {
-    centre: f32,
-    spread: f32,
-    highest: f32,
-    surprises: Surprises,
-    /// For each bin, the expected load counting only that bin and those above.
-    load_from: [f32; BINS + 1],
+    /// Logarithms of loads, rising.
+    levels: [f32; KNOTS],
+    /// The chance of exceeding each level, and the expected load counting only such futures.
+    chances: [f32; KNOTS],
+    loads_above: [f32; KNOTS],
 }
 
 impl Forecast {
-    /// Levels of `centre` plus `spread` times a surprise, and never above `highest`.
-    pub fn new(centre: f32, spread: f32, highest: f32, surprises: Surprises) -> Self {
-        let mut load_from = [0.0; BINS + 1];
-        for bin in (0..BINS).rev() {
-            let level = (centre + spread * surprise_at(bin as f32 + 0.5)).min(highest);
-            load_from[bin] = load_from[bin + 1] + surprises[bin] * level.exp();
+    /// From rising `levels` and the odds of exceeding each, as logarithms. The first is certain and the last impossible.
+    pub fn new(levels: [f32; KNOTS], log_odds: [f32; KNOTS]) -> Self {
+        let (mut chances, mut loads_above) = ([0.0; KNOTS], [0.0; KNOTS]);
+        for knot in (0..KNOTS - 1).rev() {
+            chances[knot] = if knot == 0 { 1.0 } else { chance(log_odds[knot]).max(chances[knot + 1]) };
+            let load = f32::midpoint(levels[knot], levels[knot + 1]).exp();
+            loads_above[knot] = loads_above[knot + 1] + (chances[knot] - chances[knot + 1]) * load;
         }
-        Self { centre, spread, highest, surprises, load_from }
+        Self { levels, chances, loads_above }
     }
 
     /// The expected load.
-    pub fn mean(&self) -> f64 {
-        f64::from(self.load_from[0])
+    pub fn mean(&self) -> f32 {
+        self.loads_above[0]
     }
 
     /// The expected load, counting only futures above `level`.
     pub fn load_above(&self, level: f32) -> f32 {
-        if level >= self.highest {
-            return 0.0;
+        match self.levels.partition_point(|knot| *knot <= level) {
+            0 => self.loads_above[0],
+            KNOTS => 0.0,
+            above => {
+                let part = (level - self.levels[above - 1]) / (self.levels[above] - self.levels[above - 1]);
+                self.loads_above[above - 1] + (self.loads_above[above] - self.loads_above[above - 1]) * part
+            }
         }
-        let position = bin_of((level - self.centre) / self.spread);
-        let bin = position as usize;
-        self.load_from[bin] + (self.load_from[bin + 1] - self.load_from[bin]) * (position - bin as f32)
     }
 
     /// The load that `share` of the futures stay under.
     pub fn quantile(&self, share: f32) -> f64 {
-        let (mut bin, mut left) = (0, share);
-        while bin < BINS - 1 && left > self.surprises[bin] {
-            left -= self.surprises[bin];
-            bin += 1;
-        }
-        let position = bin as f32 + (left / self.surprises[bin]).min(1.0);
-        f64::from((self.centre + self.spread * surprise_at(position)).min(self.highest)).exp()
+        let above = self.chances.partition_point(|chance| *chance > 1.0 - share).clamp(1, KNOTS - 1);
+        let (from, to) = (self.chances[above - 1], self.chances[above]);
+        let part = ((from - (1.0 - share)) / (from - to).max(1e-9)).clamp(0.0, 1.0);
+        f64::from(self.levels[above - 1] + (self.levels[above] - self.levels[above - 1]) * part).exp()
     }
+}
+
+/// The probability that has these odds.
+pub fn chance(log_odds: f32) -> f32 {
+    (1.0 + (-log_odds).exp()).recip()
 }

@@ -1,28 +1,34 @@
 //! What load comes next: what followed similar moments of the workload's own past.
 //!
-//! Two sets of weights, fitted to each workload, place a moment by the peak that it leads one to
-//! expect and by how unsure that is. Moments in the same place are alike, and the surprises that
-//! followed them are the outlook. All moments together supply the long tail.
+//! Weights, fitted to each workload, turn a moment's trend, unrest and clock into the peak to expect
+//! and how unsure that is. The `tail` then gives the odds of each higher load.
 
+mod axis;
 mod clock;
 mod fit;
 mod forecast;
+mod habit;
 mod moment;
+mod rarity;
 mod regression;
+mod tail;
+
+use std::sync::LazyLock;
 
 use bincode::{Decode, Encode};
 pub use clock::Clock;
-pub use fit::fit;
+pub use fit::{Rehearsal, fit};
 pub use forecast::Forecast;
 
-use self::forecast::{BINS, Surprises, unknown_surprises};
-use self::moment::{Echo, Habits, Moment, SPREAD_FEATURES, TRAIL_MINUTES, TREND_FEATURES, Trail};
+use self::axis::Axis;
+use self::forecast::Ladder;
+use self::habit::{Echo, Habits};
+use self::moment::{Moment, SPREAD_FEATURES, TRAIL_MINUTES, TREND_FEATURES, Trail};
+use self::rarity::{Quantity, Rarity};
 use self::regression::dot;
+use self::tail::Tail;
 use super::demand::{Demand, level_of};
 
-/// Moments fall into this many kinds by their spread, and again by their level.
-const GRADES: usize = 3;
-const KINDS: usize = GRADES * GRADES;
 /// The change a minute that is assumed of a series never seen.
 const UNKNOWN_UNREST: f32 = 0.06;
 /// A spread below this would trust the metrics more than they deserve.
@@ -36,44 +42,41 @@ struct Scale {
 }
 
 impl Scale {
-    fn of(values: impl ExactSizeIterator<Item = f32> + Clone) -> Self {
-        let count = values.len() as f32;
-        let mean = values.clone().sum::<f32>() / count;
-        Self { mean, deviation: (values.map(|value| (value - mean).powi(2)).sum::<f32>() / count).sqrt() }
+    /// From values and their weights.
+    fn of(values: impl Iterator<Item = (f32, f32)> + Clone) -> Self {
+        let total: f32 = values.clone().map(|(_, weight)| weight).sum();
+        let mean = values.clone().map(|(value, weight)| value * weight).sum::<f32>() / total;
+        let variance = values.map(|(value, weight)| (value - mean).powi(2) * weight).sum::<f32>() / total;
+        Self { mean, deviation: variance.sqrt().max(0.01) }
     }
 
-    /// How much `value` belongs to the low, the middle and the high grade.
-    fn grades(self, value: f32) -> [f32; GRADES] {
-        let place = ((value - self.mean) / (1.5 * self.deviation + 1e-6)).clamp(-1.0, 1.0);
-        [(-place).max(0.0), 1.0 - place.abs(), place.max(0.0)]
+    /// How many standard deviations `value` is above the mean.
+    fn standard(self, value: f32) -> f32 {
+        (value - self.mean) / self.deviation
     }
 }
 
-/// The weights that place a moment.
+/// The weights that say what to expect of a moment.
 #[derive(Debug, Clone, PartialEq, Default, Encode, Decode)]
 struct Weights {
     trend: [f32; TREND_FEATURES],
     spread: [f32; SPREAD_FEATURES],
-    levels: Scale,
-    log_spreads: Scale,
+    typical_height: f32,
     /// The smallest change that tells moments apart.
     grain: f32,
 }
 
 impl Weights {
     fn centre(&self, moment: &Moment) -> f32 {
-        moment.level + dot(&self.trend, &moment.trend_features())
+        moment.height + dot(&self.trend, &moment.trend_features())
     }
 
-    fn spread(&self, moment: &Moment, centre: f32) -> f32 {
-        let features = moment.spread_features(centre, self.levels.mean, self.grain);
-        (self.grain * dot(&self.spread, &features).exp()).clamp(LEAST_SPREAD, 2.0)
-    }
-
-    /// How much a moment belongs to each kind.
-    fn kinds(&self, centre: f32, spread: f32) -> [f32; KINDS] {
-        let (by_level, by_spread) = (self.levels.grades(centre), self.log_spreads.grades(spread.ln()));
-        std::array::from_fn(|kind| by_level[kind / GRADES] * by_spread[kind % GRADES])
+    /// The ladder reaches twice the `highest` load seen.
+    fn ladder(&self, moment: &Moment, highest: f32) -> Ladder {
+        let centre = self.centre(moment).min(highest.max(moment.height) + 1.0);
+        let features = moment.spread_features(centre, self.typical_height, self.grain);
+        let spread = (self.grain * dot(&self.spread, &features).exp()).clamp(LEAST_SPREAD, 2.0);
+        Ladder { centre, spread, top: highest.max(centre) + std::f32::consts::LN_2 }
     }
 }
 
@@ -84,12 +87,11 @@ pub struct Outlook {
     pub horizon: u8,
     /// How many moments it rests on.
     pub moments: u32,
+    axis: Axis,
     weights: Weights,
-    /// Levels under this are all the same to a scaler.
-    floor: f32,
+    tail: Tail,
     highest: f32,
     usual_unrest: f32,
-    surprises: Box<[Surprises; KINDS]>,
 }
 
 /// A minute's past, which stays the same while the minute's own load is read again and again.
@@ -101,45 +103,42 @@ pub struct Past {
 
 impl Past {
     pub fn of(minute: i64, demand: &Demand, outlook: Option<&Outlook>, clock: &Clock) -> Self {
-        let (floor, unrest) =
-            outlook.map_or((f32::MIN, UNKNOWN_UNREST), |outlook| (outlook.floor, outlook.usual_unrest));
-        let level = |minute| demand.level(minute).map(|level| level.max(floor));
-        let mut recent = (minute - TRAIL_MINUTES..minute).filter_map(level);
+        let unrest = outlook.map_or(UNKNOWN_UNREST, |outlook| outlook.usual_unrest);
+        let height = |minute| demand.level(minute).map(|level| outlook.map_or(level, |it| it.axis.height(level)));
+        let mut recent = (minute - TRAIL_MINUTES..minute).filter_map(height);
         let trail = recent.next().map(|first| recent.fold(Trail::starting_at(first, unrest), Trail::then));
         let habits =
-            outlook.map(|outlook| Habits::at(minute, clock, |then| Echo::at(then, outlook.horizon.into(), level)));
+            outlook.map(|outlook| Habits::at(minute, clock, |then| Echo::at(then, outlook.horizon.into(), height)));
         Self { trail, habits: habits.unwrap_or_default() }
     }
 
     /// Without an outlook: the load stays near `load`, give or take its recent unrest.
     pub fn persistence(&self, load: f64) -> Forecast {
-        let level = level_of(load);
-        let unrest = self.trail.map_or(UNKNOWN_UNREST, |trail| trail.unrest());
-        Forecast::new(level, unrest.clamp(0.02, 0.25), level + 1.0, unknown_surprises())
+        static UNKNOWN: LazyLock<Rarity> = LazyLock::new(|| Rarity::of(Quantity::Surprise, std::iter::empty()));
+        let centre = level_of(load);
+        let spread = self.trail.map_or(UNKNOWN_UNREST, |trail| trail.unrest()).clamp(0.02, 0.25);
+        let levels = Ladder { centre, spread, top: centre + 1.0 }.rungs();
+        Forecast::new(levels, levels.map(|level| UNKNOWN.log_odds((level - centre) / spread)))
     }
 }
 
 impl Outlook {
     /// What followed moments like one with this `load` and `past`.
     pub fn forecast(&self, load: f64, past: &Past) -> Forecast {
-        let level = level_of(load).max(self.floor);
-        let trail = past.trail.unwrap_or(Trail::starting_at(level, self.usual_unrest));
-        let moment = Moment { level, trail, habits: past.habits };
-        // A load far beyond all experience is no reason to expect a return to the usual.
-        let beyond = (level - self.highest).max(0.0);
-        let moment = Moment { level: level - beyond, ..moment };
-        let centre = self.weights.centre(&moment);
-        let spread = self.weights.spread(&moment, centre);
-        self.forecast_at(if beyond > 0.0 { (centre + beyond).max(level) } else { centre }, spread)
+        let height = self.axis.height(level_of(load));
+        // A load beyond all experience is no reason to expect a return to the usual.
+        let beyond = (height - self.highest).max(0.0);
+        let height = height - beyond;
+        let trail = past.trail.unwrap_or(Trail::starting_at(height, self.usual_unrest));
+        let moment = Moment { height, trail, habits: past.habits };
+        let ladder = self.weights.ladder(&moment, self.highest);
+        let lift = if beyond > 0.0 { beyond + (height - ladder.centre).max(0.0) } else { 0.0 };
+        self.forecast_at(&moment, ladder, lift)
     }
 
-    fn forecast_at(&self, centre: f32, spread: f32) -> Forecast {
-        let mut surprises = [0.0; BINS];
-        for (share, kind) in self.weights.kinds(centre, spread).into_iter().zip(self.surprises.iter()) {
-            for (mixed, likelihood) in surprises.iter_mut().zip(kind) {
-                *mixed += share * likelihood;
-            }
-        }
-        Forecast::new(centre, spread, self.highest.max(centre) + std::f32::consts::LN_2, surprises)
+    fn forecast_at(&self, moment: &Moment, ladder: Ladder, lift: f32) -> Forecast {
+        let heights = ladder.rungs();
+        let log_odds = heights.map(|height| self.tail.log_odds(moment, ladder, height));
+        Forecast::new(heights.map(|height| self.axis.level(height + lift)), log_odds)
     }
 }

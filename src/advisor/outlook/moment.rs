@@ -1,24 +1,25 @@
 //! What tells one moment of a demand series from another: trend, unrest and the clock.
 //!
-//! Everything here is a level, the logarithm of a load.
+//! Everything here is a height on the workload's axis.
 
-use super::clock::Clock;
+use super::habit::Habits;
 
-pub const TREND_FEATURES: usize = 21;
-pub const SPREAD_FEATURES: usize = 11;
+pub const TREND_FEATURES: usize = 24;
+pub const SPREAD_FEATURES: usize = 12;
 
-/// The minutes over which the trail's averages of the level fade, shortest first.
+/// The minutes over which the trail's averages of the height fade, shortest first.
 const MEMORIES: [f32; 4] = [3.0, 10.0, 40.0, 160.0];
+const CREST_MEMORIES: [f32; 3] = [6.0, 30.0, 120.0];
 /// A trail is built from this many minutes, by when even its longest average has mostly faded.
-pub const TRAIL_MINUTES: i64 = 360;
+pub const TRAIL_MINUTES: i64 = 480;
 
 /// The recent past of a series.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Trail {
-    last: f32,
-    averages: [f32; 4],
-    /// The recent highest and lowest levels, which drift back towards the present.
-    crest: f32,
+    pub last: f32,
+    pub averages: [f32; 4],
+    /// The recent highest and lowest heights, which drift back towards the present.
+    pub crests: [f32; 3],
     trough: f32,
     /// The average size of a minute's change, over the last few minutes and the last hour or two.
     jitter: f32,
@@ -27,26 +28,36 @@ pub struct Trail {
 }
 
 impl Trail {
-    /// A series that has only ever been at `level`, and is thought to change by `unrest` a minute.
-    pub fn starting_at(level: f32, unrest: f32) -> Self {
-        Self { last: level, averages: [level; 4], crest: level, trough: level, jitter: unrest, unrest, minutes: 3.0 }
+    /// A series that has only ever been at `height`, and is thought to change by `unrest` a minute.
+    pub fn starting_at(height: f32, unrest: f32) -> Self {
+        Self {
+            last: height,
+            averages: [height; 4],
+            crests: [height; 3],
+            trough: height,
+            jitter: unrest,
+            unrest,
+            minutes: 3.0,
+        }
     }
 
-    pub fn then(mut self, level: f32) -> Self {
+    pub fn then(mut self, height: f32) -> Self {
         self.minutes += 1.0;
         // A young trail weighs its few minutes equally.
         let youth = self.minutes.recip();
         let fade =
             |average: &mut f32, value: f32, memory: f32| *average += (value - *average) * youth.max(memory.recip());
         for (average, memory) in self.averages.iter_mut().zip(MEMORIES) {
-            fade(average, level, memory);
+            fade(average, height, memory);
         }
-        let change = (level - self.last).abs();
+        let change = (height - self.last).abs();
         fade(&mut self.jitter, change, 8.0);
         fade(&mut self.unrest, change, 90.0);
-        self.crest = level.max(self.crest + (level - self.crest) / 30.0);
-        self.trough = level.min(self.trough + (level - self.trough) / 30.0);
-        Self { last: level, ..self }
+        for (crest, memory) in self.crests.iter_mut().zip(CREST_MEMORIES) {
+            *crest = height.max(*crest + (height - *crest) * memory.recip());
+        }
+        self.trough = height.min(self.trough + (height - self.trough) / 30.0);
+        Self { last: height, ..self }
     }
 
     pub fn unrest(&self) -> f32 {
@@ -54,91 +65,32 @@ impl Trail {
     }
 }
 
-/// What happened around one past minute.
-#[derive(Debug, Clone, Copy)]
-pub struct Echo {
-    /// The average level in the minutes before.
-    before: f32,
-    level: f32,
-    /// The highest level within the horizon after.
-    pub peak: f32,
-}
-
-impl Echo {
-    pub fn at(minute: i64, horizon: i64, level: impl Fn(i64) -> Option<f32>) -> Option<Self> {
-        let before = (1..=4).map(|ago| level(minute - ago)).sum::<Option<f32>>()? / 4.0;
-        let peak = (1..=horizon).try_fold(f32::MIN, |peak, ahead| Some(peak.max(level(minute + ahead)?)))?;
-        Some(Self { before, level: level(minute)?, peak })
-    }
-}
-
-/// The average of the echoes at one position of the clock.
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
-struct Habit {
-    /// How far the coming peak, and the minute itself, stood above the minutes before.
-    rise: f32,
-    excess: f32,
-    /// The size of the step from the minute to the coming peak.
-    step: f32,
-    peak: Option<f32>,
-}
-
-impl Habit {
-    fn of(echoes: impl Iterator<Item = Echo>) -> Self {
-        let (mut sums, mut count) = ([0.0; 4], 0.0);
-        for Echo { before, level, peak } in echoes {
-            for (sum, value) in sums.iter_mut().zip([peak - before, level - before, (peak - level).abs(), peak]) {
-                *sum += value;
-            }
-            count += 1.0;
-        }
-        // One or two repeats are half a habit.
-        let [rise, excess, step, _] = sums.map(|sum| sum / (count + 1.0));
-        Self { rise, excess, step, peak: (count > 0.0).then(|| sums[3] / count) }
-    }
-}
-
-/// What a series did at this time of the quarter hour, the hour, the day and the week.
-#[derive(Debug, Clone, Copy, PartialEq, Default)]
-pub struct Habits([Habit; 4]);
-
-impl Habits {
-    pub fn at(minute: i64, clock: &Clock, echo: impl Fn(i64) -> Option<Echo>) -> Self {
-        Self([
-            Habit::of((1..=16).filter_map(|quarters| echo(minute - 15 * quarters))),
-            Habit::of((1..=24).filter_map(|hours| echo(minute - 60 * hours))),
-            Habit::of((1..=7).filter_map(|days| echo(clock.days_before(minute, days)))),
-            Habit::of((1..=3).filter_map(|weeks| echo(clock.days_before(minute, 7 * weeks)))),
-        ])
-    }
-}
-
 /// One minute of a series, with its past.
 #[derive(Debug, Clone, Copy)]
 pub struct Moment {
-    pub level: f32,
+    pub height: f32,
     /// Up to the minute before.
     pub trail: Trail,
     pub habits: Habits,
 }
 
 impl Moment {
-    /// What may foretell the step from this level to the coming peak.
+    /// What may foretell the step from this height to the coming peak.
     pub fn trend_features(&self) -> [f32; TREND_FEATURES] {
-        let Self { level, trail, habits: Habits([quarter, hour, day, week]) } = *self;
-        let [fast, medium, slow, long] = trail.averages.map(|average| average - level);
-        let usual = |habit: Habit| habit.peak.map_or(long, |peak| peak - level);
+        let Self { height, trail, habits: Habits { quarter, hour, day, week, daytime } } = self;
+        let [fast, medium, slow, long] = trail.averages.map(|average| average - height);
+        let usual = |peak: Option<f32>| peak.map_or(long, |peak| peak - height);
         [
             1.0,
-            trail.last - level,
+            trail.last - height,
             fast,
             medium,
             slow,
             long,
             // A jump and a dip do not fade alike.
             medium.min(0.0),
-            (trail.crest - level).max(0.0),
-            (trail.trough - level).min(0.0),
+            (trail.crests[1] - height).max(0.0),
+            (trail.trough - height).min(0.0),
             trail.jitter,
             trail.unrest,
             quarter.rise,
@@ -147,16 +99,19 @@ impl Moment {
             hour.excess,
             day.rise,
             day.excess,
-            usual(day),
+            usual(day.peak),
             week.rise,
             week.excess,
-            usual(week),
+            usual(week.peak),
+            usual(daytime.peak),
+            usual(hour.peak),
+            (trail.crests[0] - height).max(0.0),
         ]
     }
 
     /// What may foretell how far the peak will miss `centre`. Changes under `grain` are all alike.
-    pub fn spread_features(&self, centre: f32, typical_level: f32, grain: f32) -> [f32; SPREAD_FEATURES] {
-        let Self { level, trail, habits: Habits([quarter, hour, day, _]) } = *self;
+    pub fn spread_features(&self, centre: f32, typical_height: f32, grain: f32) -> [f32; SPREAD_FEATURES] {
+        let Self { height, trail, habits: Habits { quarter, hour, day, .. } } = self;
         let size = |change: f32| (change.abs() / grain).ln_1p();
         [
             1.0,
@@ -165,11 +120,12 @@ impl Moment {
             size(quarter.step),
             size(hour.step),
             size(day.step),
-            size(level - trail.averages[1]),
-            size(level - trail.last),
-            size(centre - level),
-            size((trail.crest - centre).max(0.0)),
-            centre - typical_level,
+            size((trail.crests[2] - centre).max(0.0)),
+            size(height - trail.averages[1]),
+            size(height - trail.last),
+            size(centre - height),
+            size((trail.crests[1] - centre).max(0.0)),
+            centre - typical_height,
         ]
     }
 }

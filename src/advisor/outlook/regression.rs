@@ -1,37 +1,58 @@
 //! Weighted least squares, pulled gently towards zero.
 
-/// The running sums from which `N` weights are solved.
-pub struct LeastSquares<const N: usize> {
-    gram: [[f64; N]; N],
-    moment: [f64; N],
-    rows: f64,
-}
-
+/// Rows are summed in single precision, which is quicker, and moved to double after this many.
+const BATCH: u32 = 256;
 /// Each weight is held back as if this many rows had shown it to be zero.
 const RESTRAINT: f64 = 10.0;
 
+/// The running sums from which `N` weights are solved.
+pub struct LeastSquares<const N: usize> {
+    gram: [[f64; N]; N],
+    batch: [[f32; N]; N],
+    moment: [f64; N],
+    rows: u32,
+}
+
 impl<const N: usize> LeastSquares<N> {
     pub fn new() -> Self {
-        Self { gram: [[0.0; N]; N], moment: [0.0; N], rows: 0.0 }
+        Self { gram: [[0.0; N]; N], batch: [[0.0; N]; N], moment: [0.0; N], rows: 0 }
     }
 
     pub fn add(&mut self, features: &[f32; N], target: f32, weight: f32) {
-        let features = features.map(f64::from);
-        for ((row, moment), feature) in self.gram.iter_mut().zip(&mut self.moment).zip(features) {
-            let weighted = f64::from(weight) * feature;
-            *moment += weighted * f64::from(target);
+        for ((row, moment), feature) in self.batch.iter_mut().zip(&mut self.moment).zip(features) {
+            let weighted = weight * feature;
+            *moment += f64::from(weighted * target);
             for (sum, other) in row.iter_mut().zip(features) {
                 *sum += weighted * other;
             }
         }
-        self.rows += 1.0;
+        self.rows += 1;
+        if self.rows.is_multiple_of(BATCH) {
+            self.close_batch();
+        }
     }
 
-    /// Gauss-Jordan elimination, which needs no pivoting once the diagonal is strengthened.
-    pub fn solve(mut self) -> [f32; N] {
-        for (index, row) in self.gram.iter_mut().enumerate() {
-            row[index] = row[index] * (1.0 + RESTRAINT / self.rows.max(1.0)) + 1e-9;
+    fn close_batch(&mut self) {
+        for (sum, part) in self.gram.as_flattened_mut().iter_mut().zip(self.batch.as_flattened_mut()) {
+            *sum += f64::from(std::mem::take(part));
         }
+    }
+
+    pub fn solve(mut self) -> [f32; N] {
+        self.close_batch();
+        let restraint = (RESTRAINT / f64::from(self.rows.max(1))).max(1e-4);
+        let penalties = std::array::from_fn(|index| self.gram[index][index] * restraint + 1e-9);
+        self.solve_towards(&[0.0; N], &penalties)
+    }
+
+    /// Each weight is drawn to its `anchor` as if by a row of its `penalty`, which must be positive.
+    pub fn solve_towards(mut self, anchors: &[f32; N], penalties: &[f64; N]) -> [f32; N] {
+        self.close_batch();
+        for (index, (anchor, penalty)) in anchors.iter().zip(penalties).enumerate() {
+            self.gram[index][index] += penalty;
+            self.moment[index] += penalty * f64::from(*anchor);
+        }
+        // Gauss-Jordan elimination needs no pivoting once the diagonal is strengthened.
         for pivot in 0..N {
             let (pivot_row, pivot_moment) = (self.gram[pivot], self.moment[pivot]);
             for index in (0..N).filter(|index| *index != pivot) {

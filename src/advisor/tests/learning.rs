@@ -1,0 +1,98 @@
+//! What the loop concludes from what it sees.
+
+use super::Shop;
+use crate::advice::{Basis, Direction, ReasonCode};
+
+#[test]
+fn the_fuzzy_controller_answers_until_capacity_is_learnt() {
+    assert_eq!(Shop::new().step(400.0).basis, Basis::Fuzzy);
+    let mut shop = Shop::experienced();
+    shop.assert_learnt(50.0);
+    let advice = shop.follow(400.0, 10);
+    assert_eq!(advice.basis, Basis::Cases);
+    assert!((9..=11).contains(&shop.replicas), "{advice:?}");
+}
+
+#[test]
+fn capacity_is_learnt_from_a_history_in_which_no_advice_was_taken() {
+    let mut shop = Shop::new();
+    for replicas in [14, 12, 10, 9, 8, 7, 10] {
+        shop.run(replicas, 410.0, 15);
+    }
+    shop.assert_learnt(50.0);
+    let advice = shop.ask(10, 600.0);
+    assert!((12..=18).contains(&advice.replicas.recommended), "{advice:?}");
+}
+
+#[test]
+fn a_single_answer_serves_the_present_load_however_brief_such_loads_were() {
+    let mut shop = Shop::experienced();
+    for _ in 0..40 {
+        shop.run(20, 400.0, 5);
+        shop.run(20, 800.0, 1);
+    }
+    let advice = shop.ask(20, 800.0);
+    assert!(advice.replicas.recommended >= 16, "{advice:?}");
+}
+
+#[test]
+fn a_release_that_halves_capacity_is_met_within_a_quarter_of_an_hour() {
+    let mut shop = Shop::experienced();
+    shop.capacity = 25.0;
+    let red = [15, 180].map(|minutes| shop.red_minutes_in(minutes, 410.0));
+    assert!(red[0] <= 8 && red[1] <= 6 && shop.replicas <= 20, "{red:?} red minutes, {} replicas", shop.replicas);
+}
+
+#[test]
+fn a_release_that_doubles_capacity_frees_the_surplus() {
+    let mut shop = Shop::experienced();
+    shop.capacity = 100.0;
+    let advice = shop.follow(410.0, 240);
+    assert!((5..=6).contains(&shop.replicas), "{advice:?}");
+}
+
+#[test]
+fn a_steady_load_is_not_left_on_the_edge_of_the_sla() {
+    for load in [200.0, 400.0, 405.0] {
+        let mut shop = Shop::experienced();
+        shop.follow(load, 180);
+        let red = shop.red_minutes_in(180, load);
+        assert!(red <= 6, "{red} red minutes at {load}");
+    }
+}
+
+#[test]
+fn an_outage_of_the_database_stops_growth_and_leaves_capacity_as_it_was() {
+    let mut shop = Shop::experienced();
+    shop.database = 0.0;
+    let advice = shop.follow(400.0, 30);
+    assert!(advice.has(ReasonCode::ScalingDoesNotHelp) && shop.replicas < 50, "{advice:?}");
+    shop.database = f64::MAX;
+    shop.follow(400.0, 60);
+    shop.assert_learnt(50.0);
+    assert!(shop.replicas <= 11, "{}", shop.replicas);
+}
+
+#[test]
+fn separate_incidents_together_show_that_replicas_do_not_help() {
+    let mut shop = Shop { database: 300.0, capacity: 200.0, ..Shop::new() };
+    // Each red is met by one count only, and the SLA recovers in between.
+    for (replicas, load) in [(4, 200.0), (2, 350.0), (4, 200.0), (10, 350.0), (4, 200.0)] {
+        shop.run(replicas, load, 10);
+    }
+    let advice = shop.ask(6, 350.0);
+    assert_eq!((advice.action, advice.reasons[0].code), (Direction::Hold, ReasonCode::ScalingDoesNotHelp));
+    assert!(!advice.has(ReasonCode::Precedent), "{advice:?}");
+}
+
+#[test]
+fn an_old_break_yields_once_higher_loads_have_held() {
+    let mut shop = Shop::new();
+    shop.run(10, 300.0, 20);
+    shop.run(10, 520.0, 120);
+    shop.run(10, 300.0, 10);
+    shop.assert_learnt(50.0);
+    shop.capacity = 100.0;
+    shop.run(10, 900.0, 90);
+    shop.assert_learnt(100.0);
+}
