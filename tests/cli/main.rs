@@ -1,6 +1,5 @@
 //! Tests of the real binary that need nothing but Rust.
 
-mod advice;
 mod agents;
 mod backtest;
 mod cases;

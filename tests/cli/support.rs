@@ -33,10 +33,17 @@ impl Sandbox {
         std::fs::write(self.dir().join(name), content).unwrap();
     }
 
-    /// `cbr ARGS`, unable to see the user's store, config, cluster or Docker engine.
+    /// `cbr ARGS`, inside the sandbox.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_cbr"));
-        command.args(args).current_dir(self.dir()).env_clear();
+        let mut command = self.program(env!("CARGO_BIN_EXE_cbr"));
+        command.args(args);
+        command
+    }
+
+    /// A program that cannot see the user's store, config, cluster or Docker engine.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = Command::new(program);
+        command.current_dir(self.dir()).env_clear();
         command.env("PATH", std::env::var_os("PATH").unwrap_or_default());
         command.env("HOME", self.dir()).env("CBR_STORE", self.store());
         command.env("KUBECONFIG", self.dir().join("kubeconfig"));
