@@ -217,6 +217,5 @@ fn main() -> ExitCode {
         " ms",
         None,
     );
-    bench.idle(demo);
     if bench.has_missed { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
