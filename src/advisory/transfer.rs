@@ -5,7 +5,6 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use crate::case::Case;
 use crate::input::{InputError, Lines, parse_json_line};
 use crate::store::{self, Batch, Filter};
 
@@ -40,20 +39,12 @@ impl Chunk {
         let parse_lines = |lines: &[(usize, Range<usize>)]| {
             let mut batch = Batch::default();
             for (number, place) in lines {
-                batch.push(&parse_case(file, *number, &self.text[place.clone()])?);
+                batch.push(&parse_json_line(file, *number, &self.text[place.clone()])?);
             }
             Ok(batch)
         };
         self.lines.par_chunks(TASK_LINES).map(parse_lines).collect()
     }
-}
-
-fn parse_case(file: &str, number: usize, line: &[u8]) -> Result<Case, InputError> {
-    if let [b'[', ..] | [b'{'] = line.trim_ascii() {
-        let cause = "cases are JSON Lines, with one whole case on each line; `jq -c` turns other JSON into that";
-        return Err(InputError::new(file, cause).at_line(number));
-    }
-    parse_json_line(file, number, line)
 }
 
 /// Adds the cases in `path` (`-` for standard input) to `batch`, and tells `progress` the bytes read.

@@ -89,7 +89,13 @@ fn with_lookalike(error: InputError, text: &str) -> InputError {
 
 /// Parses and validates line number `line` of a JSON Lines file.
 pub fn parse_json_line<T: DeserializeOwned + Validate>(file: &str, line: usize, text: &[u8]) -> Result<T, InputError> {
-    let document: T = parse_json(file, text.trim_ascii_end()).map_err(|error| error.at_line(line))?;
+    let misshapen = || match text.trim_ascii() {
+        inside if inside.contains(&b'\r') => Some("lines end with CR alone; save the file with LF or CRLF"),
+        [b'{', _, ..] => None,
+        _ => Some("expected JSON Lines, with one whole object on each line; `jq -c` turns other JSON into that"),
+    };
+    let document: T = parse_json(file, text.trim_ascii_end())
+        .map_err(|error| misshapen().map_or(error, |cause| InputError::new(file, cause)).at_line(line))?;
     document.validate().map_err(|invalid| invalid.in_file(file).at_line(line))?;
     Ok(document)
 }

@@ -64,6 +64,8 @@ fn one_bad_line_names_its_place_and_leaves_the_store_as_it_was() {
         (good.replace("\"outcome\"", "\"outcom\""), "did you mean `outcome`"),
         (good.replace("\"x\"", "\"\""), "in id"),
         (format!("[{good}]"), "JSON Lines"),
+        ("```json".to_owned(), "JSON Lines"),
+        (format!("{good}\r{good}"), "CR alone"),
         ("x".repeat(5 << 20), "longer than the limit"),
     ] {
         sandbox.write("bad.jsonl", format!("{}\n{line}\n{good}\n", numbered_cases("second", 130)));

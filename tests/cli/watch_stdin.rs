@@ -64,7 +64,7 @@ fn a_bad_repeated_or_late_line_gets_an_error_line_and_changes_nothing() {
         (line(19), "is not after this workload's last situation"),
         (line(3), "is not after this workload's last situation"),
         (json_lines([Situation { time: None, ..good[20].clone() }]), "needs each situation's `time`"),
-        ("\u{0}\u{1b}[2J\n".to_owned(), "expected"),
+        ("\u{0}\u{1b}[2J\n".to_owned(), "expected JSON Lines"),
         ("x".repeat(5 << 20) + "\n", "longer than the limit"),
     ];
     let faults: String = bad.iter().map(|(line, _)| line.as_str()).collect();
