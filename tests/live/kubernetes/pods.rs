@@ -97,7 +97,7 @@ impl Scene {
 
     /// The millicores of all the series that have `labels`.
     fn millicores(&self, labels: &str) -> f64 {
-        let query = format!("1000 * sum(rate(container_cpu_usage_seconds_total{{{labels}}}[10s]))");
+        let query = format!("1000 * sum(deriv(container_cpu_usage_seconds_total{{{labels}}}[10s]))");
         let request = http::client().build().unwrap().get(format!("{}/api/v1/query", self.prometheus.url()));
         let answer: Value = request.query(&[("query", query)]).send().unwrap().json().unwrap();
         answer["data"]["result"][0]["value"][1].as_str().map_or(f64::NAN, |text| text.parse().unwrap())

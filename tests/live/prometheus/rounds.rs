@@ -111,16 +111,21 @@ fn series_that_have_ended_but_are_still_visible_are_not_believed() {
 }
 
 #[test]
-fn late_samples_do_not_look_like_less_load() {
+fn late_or_uneven_samples_do_not_look_like_less_load() {
     let server = Server::start();
-    server.backfill(jiff::Timestamp::now().as_second() - 35, 15, 40, |tape| {
-        cpu(tape, "namespace=shop pod=api-0 container=app", 0.4);
+    server.backfill(jiff::Timestamp::now().as_second() - 20, 15, 40, |tape| {
+        let series = |pod| format!("container_cpu_usage_seconds_total namespace=shop pod={pod} container=app");
+        let used = |step: usize| 0.4 * 15.0 * step as f64;
+        tape.gauge(&series("api-0"), used);
+        tape.gauge(&series("api-1"), |step| (!(30..38).contains(&step)).then(|| used(step)));
+        tape.gauge(&series("restarted"), |step| used(step % 38));
     });
     let settings = PrometheusSettings { window: Some(Seconds(120.0)), ..PrometheusSettings::at(&server.url()) };
     let round = round_of(&Prometheus::new(&settings, Orchestrator::Kubernetes).unwrap(), &[target("api")]);
-    // `rate` itself gives 0.31 at most.
-    let seen = cores(&round, "api-0")[0].1;
-    assert!((0.37..0.43).contains(&seen), "{seen}");
+    // `rate` gives 0.36 and 0.1 at most.
+    assert_near(cores(&round, "api-0")[0].1, 0.4);
+    assert_near(cores(&round, "api-1")[0].1, 0.4);
+    assert_eq!(round.pod("shop", "restarted").unwrap().containers[0].cpu, None);
 }
 
 #[test]
