@@ -17,6 +17,7 @@ mod retrieve;
 mod simulate;
 mod simulated_fleet;
 mod simulated_history;
+mod steadiness;
 mod store_support;
 mod support;
 mod terminal;
