@@ -127,7 +127,8 @@ fn main() -> ExitCode {
     let bench =
         Bench { prometheus: Server::with(Options { config: node.scrape_config(10), ..Options::default() }), plane };
     let url = bench.prometheus.url();
-    let sources = [("metrics.k8s.io", &[][..]), ("Prometheus", &["--prometheus", &url, "--prometheus-window", "30s"][..])];
+    let sources =
+        [("metrics.k8s.io", &[][..]), ("Prometheus", &["--prometheus", &url, "--prometheus-window", "30s"][..])];
 
     println!("| Workloads | Metrics | Requests | CPU of a round | Peak memory | `snapshot` | `doctor` |");
     println!("|--:|---|--:|--:|--:|--:|--:|");

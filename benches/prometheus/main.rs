@@ -119,9 +119,15 @@ fn cbr(server: &Server, args: &[&str]) -> Run {
         std::thread::sleep(Duration::from_millis(20));
     }
     assert!(child.wait().unwrap().success(), "cbr {args:?} failed");
-    let (seconds, peak_mib) = (started.elapsed().as_secs_f64(), peak_kib / 1024.0);
+    let seconds = started.elapsed().as_secs_f64();
     let server_cpu = cpu_seconds(server.pid()).unwrap() - server_before;
-    Run { seconds, peak_mib, own_cpu, server_cpu, output: serde_json::from_slice(&fs::read(output).unwrap()).unwrap() }
+    Run {
+        seconds,
+        peak_mib: peak_kib / 1024.0,
+        own_cpu,
+        server_cpu,
+        output: serde_json::from_slice(&fs::read(output).unwrap()).unwrap(),
+    }
 }
 
 /// An SLA for each workload whose latency is measured.

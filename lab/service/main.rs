@@ -16,7 +16,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     let millis = |text: &str| text.parse().map(|millis: f64| Duration::from_secs_f64(millis / 1000.0));
     match args.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["serve", port, cpu, wait] => {
-            serve::run(port.parse()?, serve::Cost { cpu: millis(cpu)?, wait: millis(wait)? })?
+            serve::run(port.parse()?, serve::Cost { cpu: millis(cpu)?, wait: millis(wait)? })?;
         }
         ["load", rate, seconds, ref targets @ ..] if !targets.is_empty() => {
             let resolved: Result<Vec<_>, _> = targets.iter().map(ToSocketAddrs::to_socket_addrs).collect();

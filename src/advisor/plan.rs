@@ -129,6 +129,11 @@ impl Price {
         self.rehearsed = high;
     }
 
+    /// Limits a price that was found on a short past, where one spike would call for standing guard for hours.
+    pub fn hold_back(&mut self) {
+        self.rehearsed = self.rehearsed.min(FIRST_PRICE);
+    }
+
     /// Notes that `violations` of `load` missed for `minutes`, under the advised count.
     pub fn steer(&mut self, curve: &Curve, load: f64, violations: f64, minutes: f32) {
         let load = load as f32;

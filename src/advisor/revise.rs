@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::capacity::{Estimate, Sample};
 use super::demand::{DAYS_KEPT, MINUTES_A_DAY};
 use super::memory::{Learnt, Memory, Size, minutes_of};
-use super::outlook::{self, Clock};
+use super::outlook::{self, Clock, Outlook};
 use super::reading::Reading;
 use super::suspicion::Doubt;
 use super::verdict::{Verdict, Yardstick};
@@ -15,6 +15,7 @@ use super::{Advisor, Tuning};
 use crate::advice::LoadUnit;
 use crate::case::{Actor, Case};
 use crate::situation::Situation;
+use crate::units::Millicores;
 
 /// A better signal that has been missing for this many seconds is given up for a lesser one.
 const SIGNAL_PATIENCE: i64 = 24 * 3600;
@@ -149,6 +150,9 @@ impl Memory {
         let (outlook, rehearsals) = fitted.unzip();
         if let Some((curve, rehearsals)) = learnt.capacity.curve.zip(rehearsals) {
             learnt.price.rehearse(&curve, &rehearsals, learnt.capacity.trouble.ceiling.map(|ceiling| ceiling.load));
+            if !outlook.as_ref().is_some_and(Outlook::spans_a_day) {
+                learnt.price.hold_back();
+            }
         }
         (learnt.outlook, self.past) = (outlook, None);
     }
@@ -183,7 +187,7 @@ impl Learnt {
         let ours_to_answer_for =
             advice_was_taken && !trouble.is_unexplained() && trouble.ceiling_reached_by(sample.load).is_none();
         // The first day's misses come from what was not yet known, not from the price.
-        let experienced = self.outlook.as_ref().is_some_and(|outlook| i64::from(outlook.moments) >= MINUTES_A_DAY);
+        let experienced = self.outlook.as_ref().is_some_and(Outlook::spans_a_day);
         if let Some(curve) = self.capacity.curve.filter(|_| ours_to_answer_for && experienced) {
             self.price.steer(&curve, sample.load, sample.verdict.violations, minutes);
         }
@@ -251,7 +255,7 @@ fn outcome_sample(case: &Case, unit: LoadUnit, yardstick: Yardstick) -> Option<S
         }
         LoadUnit::Cores => {
             outcome.cpu?.0 / 100.0
-                * case.situation.container.resources.cpu.map_or(1.0, |cpu| cpu.cores())
+                * case.situation.container.resources.cpu.map_or(1.0, Millicores::cores)
                 * f64::from(replicas)
         }
     };

@@ -182,7 +182,9 @@ impl Engine {
         let workloads = keys.iter().map(|key| Ok(self.store.case(*key)?.situation.workload_id()));
         let workloads = workloads.collect::<Result<BTreeSet<_>>>()?;
         self.store.remove(keys)?;
-        ids.iter().for_each(|id| self.store.mark_forgotten(id));
+        for id in ids {
+            self.store.mark_forgotten(id);
+        }
         for workload in workloads {
             let remaining = self.cases_of(&workload)?;
             self.revise(&workload, |advisor, memory| advisor.relearn(memory, &remaining))?;

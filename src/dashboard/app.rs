@@ -201,7 +201,7 @@ impl App {
                 self.overlay = Overlay::Confirm(Arc::clone(self.browser.selected(self.data.shelf.as_ref())?));
             }
             (Action::Zoom, View::Fleet | View::Workload | View::Cases | View::WhatIf) => {
-                self.is_zoomed = !self.is_zoomed
+                self.is_zoomed = !self.is_zoomed;
             }
             (Action::Span, _) => self.span += 1,
             (Action::Pause, _) => self.is_paused = !self.is_paused,

@@ -39,13 +39,13 @@ impl Browser {
         }
     }
 
-    /// Whether `shelf` is a stretch of this list, and not of one under another filter or order.
-    pub fn lists(&self, shelf: &Shelf) -> bool {
-        Listing { offset: shelf.listing.offset, ..self.listing() } == shelf.listing
+    /// Whether `stretch` is part of this list, and not of one under another filter or order.
+    pub fn lists(&self, stretch: &Shelf) -> bool {
+        Listing { offset: stretch.listing.offset, ..self.listing() } == stretch.listing
     }
 
-    pub fn selected<'a>(&self, shelf: Option<&'a Shelf>) -> Option<&'a Arc<Case>> {
-        shelf.filter(|shelf| self.lists(shelf))?.case(self.cursor)
+    pub fn selected<'a>(&self, stretch: Option<&'a Shelf>) -> Option<&'a Arc<Case>> {
+        stretch.filter(|stretch| self.lists(stretch))?.case(self.cursor)
     }
 
     /// Keeps the cursor on its case as others arrive, unless it is at the top.

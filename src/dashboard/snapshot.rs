@@ -194,7 +194,7 @@ impl Snapshot {
                 self.studies.retain(|old| !old.subject.is_same_as(&study.subject));
                 self.studies.push(*study);
             }
-            Update::Shelf(shelf) => self.shelf = Some(shelf),
+            Update::Shelf(stretch) => self.shelf = Some(stretch),
             Update::Trial(trial) => self.trial = Some(*trial),
             Update::Forgot(message) => {
                 self.forgetting = self.forgetting.saturating_sub(1);

@@ -91,11 +91,13 @@ impl Knobs {
         let factor = f64::from(self.load) / 100.0;
         let serving = f64::from(replicas.serving().max(1));
         let pressure = factor * f64::from(real.replicas.serving()) / serving;
-        for amount in [&mut load.requests_per_second, &mut load.packets_per_minute, &mut load.backlog] {
-            amount.iter_mut().for_each(|amount| amount.0 *= factor);
+        for amount in
+            [&mut load.requests_per_second, &mut load.packets_per_minute, &mut load.backlog].into_iter().flatten()
+        {
+            amount.0 *= factor;
         }
-        for share in [&mut container.utilization.cpu, &mut container.utilization.network] {
-            share.iter_mut().for_each(|percent| percent.0 *= pressure);
+        for percent in [&mut container.utilization.cpu, &mut container.utilization.network].into_iter().flatten() {
+            percent.0 *= pressure;
         }
         container.usage.cpu.iter_mut().for_each(|millicores| millicores.0 *= pressure);
         (load.error_rate, container.throttled) = (None, None);

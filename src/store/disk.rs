@@ -135,7 +135,7 @@ impl Disk {
 
 /// The size of a frame; nothing for a deletion.
 fn content_size(framed: &[u8]) -> u64 {
-    if Frame::parse(framed).is_some_and(|frame| frame.is_deletion()) { 0 } else { framed.len() as u64 }
+    if Frame::parse(framed).is_some_and(Frame::is_deletion) { 0 } else { framed.len() as u64 }
 }
 
 /// Opens the database, which must have at least the `expected` commits.

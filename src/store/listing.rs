@@ -199,7 +199,9 @@ impl Store {
                 Some(names.filter(|(workload, _)| filter.admits_workload(workload)).map(|(_, hash)| hash).collect())
             }
         };
-        workloads.iter_mut().for_each(|hashes| hashes.sort_unstable());
+        for hashes in &mut workloads {
+            hashes.sort_unstable();
+        }
         Ok(self.catalogue()?.rows().filter(move |(_, row)| {
             filter.admits_row(row) && workloads.as_ref().is_none_or(|all| all.binary_search(&row.workload).is_ok())
         }))

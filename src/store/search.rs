@@ -135,7 +135,7 @@ impl Store {
                 // The loop adds one case at a time, which is not worth waking other threads for.
                 [block] => features.extend(of_block(block)?),
                 many => {
-                    features.extend(many.par_iter().map(of_block).collect::<Result<Vec<_>>>()?.into_iter().flatten())
+                    features.extend(many.par_iter().map(of_block).collect::<Result<Vec<_>>>()?.into_iter().flatten());
                 }
             }
         }

@@ -37,7 +37,9 @@ fn each_line_is_answered_before_the_next_is_sent() {
 #[test]
 fn interleaved_workloads_each_keep_their_own_time_and_cases() {
     let (api, mut staged) = (timeline("api", 3, 8, 1), timeline("api", 3, 8, 2));
-    staged.iter_mut().for_each(|situation| situation.cluster = "staging".into());
+    for situation in &mut staged {
+        situation.cluster = "staging".into();
+    }
     // The second runs an hour behind the first.
     let later = api[30..].iter().zip(&staged).flat_map(<[_; 2]>::from);
     let mixed: Vec<_> = api[..30].iter().chain(later).cloned().collect();
@@ -109,7 +111,9 @@ fn a_signal_saves_what_was_learnt() {
 fn a_quiet_loop_saves_by_itself() {
     let (sandbox, situations) = (Sandbox::new(), timeline("api", 2, 8, 1));
     let mut watch = OpenWatch::start(&sandbox);
-    situations.iter().for_each(|situation| drop(watch.ask(situation)));
+    for situation in &situations {
+        watch.ask(situation);
+    }
     let twin = Sandbox::new();
     replay(&twin, &situations);
     let (learnt, deadline) = (twin.export(), Instant::now() + Duration::from_mins(2));
@@ -129,7 +133,9 @@ fn a_case_that_the_loop_has_shown_survives_a_kill() {
     for number in 0..240 {
         watch.ask(&Situation { workload: format!("other-{number}"), ..situations[0].clone() });
     }
-    situations.iter().for_each(|situation| drop(watch.ask(situation)));
+    for situation in &situations {
+        watch.ask(situation);
+    }
     let shown = sandbox.export();
     drop(watch);
     assert!(!shown.is_empty());

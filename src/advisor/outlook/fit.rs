@@ -62,11 +62,11 @@ pub fn fit(demand: &Demand, horizon: u8, clock: &Clock, fit_weights: bool) -> Op
     for lesson in &mut lessons {
         lesson.ladder = weights.ladder(&lesson.moment, highest);
     }
-    let mut tail = Tail::of(&lessons, peaks);
+    let mut odds = Tail::of(&lessons, peaks);
     if fit_weights {
-        tail.fit(&lessons);
+        odds.fit(&lessons);
     }
-    let outlook = Outlook { horizon, moments: moments as u32, axis, weights, tail, highest, usual_unrest };
+    let outlook = Outlook { horizon, moments: moments as u32, axis, weights, tail: odds, highest, usual_unrest };
     let rehearsals = rehearse(&outlook, &lessons);
     Some((outlook, rehearsals))
 }
@@ -78,7 +78,7 @@ fn lot(minute: i64) -> f32 {
 
 fn weigh(lessons: &[Lesson], usual_unrest: f32, typical_height: f32, fit_weights: bool) -> Weights {
     let grain = (usual_unrest * 0.3).max(0.002);
-    let mut weights = Weights { grain, typical_height, ..Weights::default() };
+    let mut weights = Weights { typical_height, grain, ..Weights::default() };
     if !fit_weights {
         weights.spread[1..3].fill(0.5);
         return weights;

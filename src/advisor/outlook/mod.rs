@@ -27,7 +27,7 @@ use self::moment::{Moment, SPREAD_FEATURES, TRAIL_MINUTES, TREND_FEATURES, Trail
 use self::rarity::{Quantity, Rarity};
 use self::regression::dot;
 use self::tail::Tail;
-use super::demand::{Demand, level_of};
+use super::demand::{Demand, MINUTES_A_DAY, level_of};
 
 /// The change a minute that is assumed of a series never seen.
 const UNKNOWN_UNREST: f32 = 0.06;
@@ -123,6 +123,11 @@ impl Past {
 }
 
 impl Outlook {
+    /// Whether it rests on enough minutes to tell the rare from the usual.
+    pub fn spans_a_day(&self) -> bool {
+        i64::from(self.moments) >= MINUTES_A_DAY
+    }
+
     /// What followed moments like one with this `load` and `past`.
     pub fn forecast(&self, load: f64, past: &Past) -> Forecast {
         let height = self.axis.height(level_of(load));

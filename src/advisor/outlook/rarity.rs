@@ -64,7 +64,7 @@ impl Rarity {
     pub fn of(quantity: Quantity, examples: impl Iterator<Item = (f32, f32)>) -> Self {
         let mut counts = [0.0; BINS];
         examples.for_each(|(value, weight)| counts[quantity.bin_of(value) as usize] += weight);
-        let blurred = blur(counts);
+        let blurred = blur(&counts);
         let counts: [f32; BINS] = std::array::from_fn(|bin| blurred[bin] + quantity.imagined_in(bin));
         let log_odds = |bin: usize| {
             let (below, above) = counts.split_at(bin);
@@ -83,9 +83,9 @@ impl Rarity {
 
 /// Spreads each bin over its neighbours, the wider the fewer it holds: one rare spike says little
 /// about the exact size of the next.
-fn blur(counts: [f32; BINS]) -> [f32; BINS] {
+fn blur(counts: &[f32; BINS]) -> [f32; BINS] {
     let mut blurred = [0.0; BINS];
-    for (bin, count) in counts.into_iter().enumerate().filter(|(_, count)| *count > 0.0) {
+    for (bin, count) in counts.iter().copied().enumerate().filter(|(_, count)| *count > 0.0) {
         let reach = (WIDEST_BLUR / (1.0 + count).sqrt()) as usize;
         let around = bin.saturating_sub(reach)..(bin + reach + 1).min(BINS);
         let nearness = |other: usize| (reach + 1 - other.abs_diff(bin)) as f32;

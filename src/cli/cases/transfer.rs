@@ -62,8 +62,7 @@ pub fn export(context: &Context, args: &ExportArgs) -> anyhow::Result<()> {
     let (to_fetcher, written) = mpsc::channel();
     let fetcher = thread::spawn(move || fetch(advisory, &to_writer, &written));
     let result = write_batches(batches.into_iter().inspect(move |_| to_fetcher.send(()).unwrap_or(())), &filter);
-    let fetched = fetcher.join().expect("the fetcher does not panic");
-    result.and(fetched)
+    result.and(fetcher.join().expect("the fetcher does not panic"))
 }
 
 /// Sends the store's cases, staying one batch ahead of the writer.

@@ -71,9 +71,9 @@ pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) {
 fn summary(app: &App) -> Line<'static> {
     let all = app.roster.rows.iter().map(|latest| &latest.advice);
     let (fresh, stale): (Vec<_>, Vec<_>) = all.partition(|advice| app.data.staleness(advice.time).is_none());
-    let tally = |state| {
-        let (mark, style) = theme::of_state(state);
-        (fresh.iter().filter(|advice| advice.sla == Some(state)).count(), mark, style)
+    let tally = |sla| {
+        let (mark, style) = theme::of_state(sla);
+        (fresh.iter().filter(|advice| advice.sla == Some(sla)).count(), mark, style)
     };
     let tallies =
         [SlaState::Red, SlaState::Yellow, SlaState::Green].map(tally).into_iter().chain([(stale.len(), '◌', FAINT)]);

@@ -129,7 +129,7 @@ mod tests {
         let mut minutes_after = |time: u64, seen: u32, version: &Version| {
             restraint.attempted("a", Some(Written { from: 2, to: 5, over: Version::default() }), at(time));
             restraint.observe("a", seen, version, at(time));
-            (0..).find(|minutes| obstacle(&mut restraint, "a", at(time + 60 * minutes)) != Some(Obstacle::Reverted))
+            (0..1440).find(|minutes| obstacle(&mut restraint, "a", at(time + 60 * minutes)) != Some(Obstacle::Reverted))
         };
         let newer = &Version::revised("2");
         let lengths = [0, 1, 2, 3, 4, 5, 6].map(|hour| minutes_after(hour * 3600, 2 + hour as u32 % 2, newer));

@@ -102,6 +102,7 @@ impl Swarm {
 
     /// The output of `docker service ARGS`.
     #[track_caller]
+    #[expect(clippy::unused_self, reason = "the swarm must be up while its services are handled")]
     pub fn service(&self, args: &[&str]) -> String {
         docker(&[&["service"], args].concat())
     }
