@@ -199,7 +199,7 @@ impl Store {
                 Some(names.filter(|(workload, _)| filter.admits_workload(workload)).map(|(_, hash)| hash).collect())
             }
         };
-        for hashes in &mut workloads {
+        if let Some(hashes) = &mut workloads {
             hashes.sort_unstable();
         }
         Ok(self.catalogue()?.rows().filter(move |(_, row)| {

@@ -72,8 +72,8 @@ fn summary(app: &App) -> Line<'static> {
     let all = app.roster.rows.iter().map(|latest| &latest.advice);
     let (fresh, stale): (Vec<_>, Vec<_>) = all.partition(|advice| app.data.staleness(advice.time).is_none());
     let tally = |sla| {
-        let (mark, style) = theme::of_state(sla);
-        (fresh.iter().filter(|advice| advice.sla == Some(sla)).count(), mark, style)
+        let (mark, colour) = theme::of_state(sla);
+        (fresh.iter().filter(|advice| advice.sla == Some(sla)).count(), mark, colour)
     };
     let tallies =
         [SlaState::Red, SlaState::Yellow, SlaState::Green].map(tally).into_iter().chain([(stale.len(), '◌', FAINT)]);

@@ -63,7 +63,7 @@ fn retrieve_answers_the_same_through_a_watch_as_without_it() {
     let (sandbox, situations) = (Sandbox::new(), timeline("api", 6, 8, 1));
     let (last, earlier) = situations.split_last().unwrap();
     let mut watch = OpenWatch::start(&sandbox);
-    for situation in &earlier {
+    for situation in earlier {
         watch.ask(situation);
     }
     let retrieve = || sandbox.fed(&["retrieve", "--situation", "-", "--output", "json"], &json_lines([last]));
