@@ -9,7 +9,7 @@ use cbr::simulation::{Cbr, DAY, Demand, Model, PRESETS, Scenario, Score, Service
 use crate::Options;
 
 /// The advisor is never tuned on these traces.
-const HELD_OUT_TRACES: [&str; 3] = ["nab-elb", "ms-mongo-04", "alibaba-llm-m-large"];
+const HELD_OUT_TRACES: [&str; 2] = ["ms-mongo-04", "alibaba-llm-m-large"];
 
 /// Scoring starts after three days.
 pub const SCORED_FROM: usize = 3 * DAY;

@@ -9,6 +9,7 @@ mod capacity;
 mod demand;
 mod fallback;
 mod guards;
+mod haste;
 mod incident;
 mod memory;
 mod miner;

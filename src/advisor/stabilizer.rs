@@ -3,6 +3,7 @@
 use bincode::{Decode, Encode};
 
 use super::guards::Guarded;
+use super::haste::Haste;
 use super::plan::Costs;
 use crate::advice::{Basis, Reason, ReasonCode};
 use crate::case::Actor;
@@ -34,6 +35,7 @@ pub struct Stabilizer {
     /// In replica-minutes: for not having grown, and for not having shrunk to each rival.
     unless_grown: f32,
     unless_shrunk: [f32; RIVALS],
+    haste: Haste,
     /// The last advised count, and whether it came from cases.
     advised: Option<(u32, bool)>,
 }
@@ -58,6 +60,9 @@ impl Stabilizer {
         };
         let margin = costs.map_or(0.0, |costs| costs.margin(wished));
         let settled = self.settle(current, &Wish { count: wished, cost: &cost, margin }, minutes);
+        if guarded.urgent && wished > current {
+            self.haste.note_shortage();
+        }
         let cannot_wait = guarded.urgent || (costs.is_none() && !unsettled && wished > current);
         if settled == wished || cannot_wait {
             return;
@@ -75,8 +80,10 @@ impl Stabilizer {
     /// Adds the regret of `minutes` at `current`, and returns the count to advise.
     fn settle(&mut self, current: u32, wish: &Wish, minutes: f32) -> u32 {
         if current != self.current {
-            *self = Self { current, advised: self.advised, ..Self::default() };
+            self.haste.note_change(self.current, current);
+            *self = Self { current, haste: self.haste, advised: self.advised, ..Self::default() };
         }
+        self.haste.pass(minutes);
         let staying = (wish.cost)(current);
         let regret = |count: u32| (staying - (wish.cost)(count)) * minutes;
         // A large fleet should not move for every replica, but its moves still have to pay sooner.
@@ -98,7 +105,9 @@ impl Stabilizer {
             if *account > 0.0 || rival >= wish.count {
                 *account = (*account + regret(rival)).max(0.0);
             }
-            let earned = *account - COST_OF_SHRINKING * size - COST_OF_RESTARTING * (current - rival) as f32;
+            let earned = *account
+                - COST_OF_SHRINKING * size
+                - COST_OF_RESTARTING * self.haste.caution() * (current - rival) as f32;
             if earned > best.0 && wish.count < current {
                 best = (earned, rival.max(wish.count));
             }
