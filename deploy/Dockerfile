@@ -1,5 +1,5 @@
 # From the repository's root: docker build --file deploy/Dockerfile --tag cbr:0.1.0 .
-ARG RUST_IMAGE=rust:1.95-bookworm
+ARG RUST_IMAGE=rust:1.100-bookworm
 
 FROM $RUST_IMAGE AS build
 WORKDIR /source

@@ -23,6 +23,7 @@ pub struct Advice {
     pub cluster: String,
     /// The time of the situation.
     #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub time: Option<Timestamp>,
     /// Which way to move.
     pub action: Direction,
@@ -216,6 +217,7 @@ pub struct Neighbour {
     pub cluster: String,
     /// When it happened.
     #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub time: Option<Timestamp>,
     /// Where the case comes from.
     pub origin: Origin,

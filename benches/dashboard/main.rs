@@ -103,7 +103,7 @@ impl Bench {
         values.sort_by(f64::total_cmp);
         let (median, worst) = (values[values.len() / 2], values[values.len() - 1]);
         let verdict = |target| format!("{target}{unit}: {}", if worst < target { "met" } else { "MISSED" });
-        let (mode, count, verdict) = (self.mode, values.len(), target.map(verdict).unwrap_or_default());
+        let (mode, count, verdict) = (self.mode, values.len(), target.map_or_default(verdict));
         println!("| {mode} | {what} | {count} | {median:.1}{unit} | {worst:.1}{unit} | {verdict} |");
         self.has_missed |= target.is_some_and(|target| worst >= target);
     }

@@ -66,7 +66,7 @@ impl<'a> Assessment<'a> {
     pub fn provision(&self) -> Option<Provision<'a>> {
         let ((load, unit), curve) = self.load.zip(self.capacity.curve)?;
         let learnt = &self.memory.learnt;
-        let past = self.reading.time.map(|time| self.memory.past_at(time, self.situation).1).unwrap_or_default();
+        let past = self.reading.time.map_or_default(|time| self.memory.past_at(time, self.situation).1);
         let outlook = learnt.outlook.as_ref();
         Some(Provision {
             unit,
@@ -127,7 +127,7 @@ impl<'a> Assessment<'a> {
 
     fn did_not_help(&self, precedents: &[Precedent]) -> Option<String> {
         let stayed_red = |time: Option<Timestamp>, from: u32, to: u32, load: String| {
-            let when = time.map(|time| format!("on {} ", day_text(time, self.situation))).unwrap_or_default();
+            let when = time.map_or_default(|time| format!("on {} ", day_text(time, self.situation)));
             format!("{when}going from {from} to {to} replicas did not help {load}")
         };
         let reached = self.load.and_then(|(load, unit)| Some((self.capacity.trouble.ceiling_reached_by(load)?, unit)));

@@ -215,7 +215,7 @@ impl Guards<'_> {
             return self.hold_as_futile(&format!("The SLA is red, but {precedent}"));
         }
         if !signs.unsettled && !overloaded && self.is_under(IDLE_FULLNESS, IDLE_CPU) {
-            let at = cpu.map(|cpu| format!(" at {} CPU", Percent(cpu))).unwrap_or_default();
+            let at = cpu.map_or_default(|cpu| format!(" at {} CPU", Percent(cpu)));
             return self.hold_as_futile(&format!("The SLA is red while the replicas idle{at}, so more will not help"));
         }
         let serving = f64::from(serving.max(1));
@@ -255,8 +255,7 @@ impl Guards<'_> {
         } else if replicas.unschedulable > 0 {
             let kind = taxonomies
                 .node_with_room_for(&container.resources, node)
-                .map(|name| format!(", such as {name}"))
-                .unwrap_or_default();
+                .map_or_default(|name| format!(", such as {name}"));
             let message =
                 format!("No node has room for {}: add a node{kind}.", counted(replicas.unschedulable, "replica"));
             self.set(self.result.count.min(current), ReasonCode::NoRoom, message);

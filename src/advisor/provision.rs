@@ -70,7 +70,7 @@ impl Provision<'_> {
         let held = cases.find(|case| {
             is_own(case, situation) && Verdict::by_outcome(case).is_some_and(|verdict| !verdict.is_broken())
         });
-        let example = held.map(|case| format!("{}. ", story(case, situation))).unwrap_or_default();
+        let example = held.map_or_default(|case| format!("{}. ", story(case, situation)));
         let observed = Seconds(f64::from(self.curve.minutes.round()) * 60.0);
         let capacity = load_text(plan.capacity, plan.unit);
         let finding = if self.curve.bracketed {

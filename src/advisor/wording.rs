@@ -16,7 +16,7 @@ pub fn load_text(load: f64, unit: LoadUnit) -> String {
 
 /// "20 Nov", on the workload's calendar.
 pub fn day_text(time: Timestamp, situation: &Situation) -> String {
-    time.to_zoned(situation.zone().unwrap_or(TimeZone::UTC)).strftime("%-d %b").to_string()
+    time.to_zoned_datetime(situation.zone().unwrap_or(TimeZone::UTC)).strftime("%-d %b").to_string()
 }
 
 /// "On 20 Nov, 3 -> 5 replicas turned the SLA green at 60 requests/s each", for a case that held.

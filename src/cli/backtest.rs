@@ -88,7 +88,7 @@ fn save(path: &Path, content: &str) -> anyhow::Result<()> {
 
 fn write_findings(out: &mut impl Write, Findings { reading, backtest, hpa_patch }: &Findings) -> io::Result<()> {
     reading.iter().try_for_each(|reading| write_reading(out, reading))?;
-    let sla = backtest.sla.map(|sla| format!(" against {sla}")).unwrap_or_default();
+    let sla = backtest.sla.map_or_default(|sla| format!(" against {sla}"));
     writeln!(out, "Backtest of {}{sla}\n{}\n", printable(&backtest.workload), backtest.periods())?;
     let (header, rows) = backtest.table();
     writeln!(out, "{}\n", output::table(header.map(str::to_uppercase).each_ref().map(String::as_str), rows))?;

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Context as _;
-use maud::Markup;
+use maud::Html;
 
 use super::Context;
 use super::archive::{ArchiveArgs, Choice};
@@ -140,7 +140,7 @@ impl Job {
     }
 
     /// Fetches the first workloads of each pressing verdict again, which spares keeping every history.
-    fn sections(&self, scan: &Scan, workloads: &[Listed]) -> anyhow::Result<Vec<Markup>> {
+    fn sections(&self, scan: &Scan, workloads: &[Listed]) -> anyhow::Result<Vec<Html>> {
         let groups = scan.workloads.chunk_by(|a, b| a.verdict == b.verdict);
         let pressing = groups.filter(|rows| rows[0].verdict <= Verdict::OverProvisioned);
         let with_source = |row| {

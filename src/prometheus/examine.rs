@@ -203,7 +203,7 @@ impl Prometheus {
             Some(Missing::Blind(_) | Missing::Stale(_)) => "see why its scrape fails on Prometheus' page of targets",
             Some(_) => CUSTOM_FIX,
         };
-        let detail = traffic.why_not(signal).map(ToString::to_string).unwrap_or_default();
+        let detail = traffic.why_not(signal).map_or_default(ToString::to_string);
         let query = source.map(|source| source.rate(Reach::Workload(target)));
         findings.push(Finding { query, ..Finding::new(subject(&signal), Status::Missing, detail).mended_by(fix) });
         findings

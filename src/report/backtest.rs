@@ -1,6 +1,6 @@
 //! The report of one workload's backtest.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::{Colour, Line, Mark, TimeChart, cost_chart, page, table};
 use crate::advice::Neighbour;
@@ -41,7 +41,7 @@ pub fn render(backtest: &Backtest, patch: Option<&str>) -> String {
 }
 
 /// Charts of load, replicas and latency.
-pub fn over_time(backtest: &Backtest) -> Markup {
+pub fn over_time(backtest: &Backtest) -> Html {
     let timeline = &backtest.timeline;
     let time = |step: usize| backtest.scored_from + STEP.duration() * step as u32;
     let line = |name: &str, colour, values: &mut dyn Iterator<Item = f64>| Line {
@@ -79,7 +79,7 @@ pub fn over_time(backtest: &Backtest) -> Markup {
 }
 
 /// Each policy on the plane of replica-hours and violations.
-pub fn cost_against_violations(backtest: &Backtest) -> Markup {
+pub fn cost_against_violations(backtest: &Backtest) -> Html {
     let colour = |policy| match policy {
         Contender::Actual => Colour::GREY,
         Contender::Cbr => Colour::BLUE,
@@ -98,7 +98,7 @@ pub fn cost_against_violations(backtest: &Backtest) -> Markup {
 }
 
 /// The moments at which the advice differed most, each with its reasons and precedents.
-pub fn differences(backtest: &Backtest) -> Markup {
+pub fn differences(backtest: &Backtest) -> Html {
     let header = ["Precedent", "Replicas", "Requests/s", "CPU", "Latency", "SLA", "Origin"];
     html! {
         @if backtest.differences.is_empty() { p { "The advice never differed from what ran." } }

@@ -4,7 +4,7 @@ use std::error::Error;
 use std::ops::Range;
 
 use jiff::Timestamp;
-use maud::{Markup, PreEscaped, html};
+use maud::{Html, html};
 use plotters::coord::Shift;
 use plotters::prelude::*;
 
@@ -82,7 +82,7 @@ pub struct TimeChart {
 
 impl TimeChart {
     /// The chart with its caption and legend.
-    pub fn render(&self) -> Markup {
+    pub fn render(&self) -> Html {
         let seconds = self.period.start.as_second()..self.period.end.as_second().max(self.period.start.as_second() + 1);
         let span = seconds.end - seconds.start;
         let lines: Vec<_> =
@@ -128,7 +128,7 @@ pub struct Mark {
 }
 
 /// Replica-hours against the violation share: the `marks`, the stock HPA's `curve`, and the SLA's `allowance`.
-pub fn cost_chart(marks: &[Mark], curve: &[(f64, f64)], allowance: Share) -> Markup {
+pub fn cost_chart(marks: &[Mark], curve: &[(f64, f64)], allowance: Share) -> Html {
     let hours = || marks.iter().map(|mark| mark.at.0);
     let hours = 0.8 * hours().fold(f64::INFINITY, f64::min)..1.15 * hours().fold(0.0, f64::max);
     let shown = |(hours, share): (f64, f64)| (hours, share.max(SMALLEST_SHARE));
@@ -172,7 +172,7 @@ fn figure<'a>(
     legend: impl Iterator<Item = (&'a str, Colour)>,
     height: u32,
     draw: impl FnOnce(&Area) -> Result<(), Box<dyn Error>>,
-) -> Markup {
+) -> Html {
     let mut svg = String::new();
     let drawn = draw(&SVGBackend::with_string(&mut svg, (WIDTH, height)).into_drawing_area());
     html! {
@@ -185,7 +185,7 @@ fn figure<'a>(
             }
             // Only numbers, dates and fixed words reach the SVG.
             @match drawn {
-                Ok(()) => (PreEscaped(svg)),
+                Ok(()) => (Html::from_already_escaped(svg)),
                 Err(error) => p { "The chart could not be drawn: " (error) },
             }
         }

@@ -4,12 +4,12 @@ pub mod backtest;
 mod chart;
 pub mod scan;
 
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::{DOCTYPE, Html, html};
 
 pub use self::chart::{Colour, Line, Mark, TimeChart, cost_chart};
 
 /// A whole page that loads nothing from anywhere.
-pub fn page(title: &str, body: &Markup) -> String {
+pub fn page(title: &str, body: &Html) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -18,7 +18,7 @@ pub fn page(title: &str, body: &Markup) -> String {
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
                 title { (title) }
-                style { (PreEscaped(include_str!("style.css"))) }
+                style { (Html::from_already_escaped_const(include_str!("style.css"))) }
             }
             body {
                 h1 { (title) }
@@ -35,7 +35,7 @@ pub fn table<const N: usize>(
     header: [&str; N],
     numeric: std::ops::Range<usize>,
     rows: impl IntoIterator<Item = [String; N]>,
-) -> Markup {
+) -> Html {
     html! {
         div.scrolls { table {
             thead { tr { @for (column, name) in header.iter().enumerate() { th.number[numeric.contains(&column)] { (name) } } } }

@@ -1,6 +1,6 @@
 //! The report of a fleet's scan.
 
-use maud::{Markup, html};
+use maud::{Html, html};
 
 use super::backtest::{cost_against_violations, differences, over_time};
 use super::{page, table};
@@ -9,7 +9,7 @@ use crate::scan::{Row, Scan};
 use crate::text::printable;
 
 /// The whole page: the ranking, and then the `sections` of single workloads.
-pub fn render(scan: &Scan, sections: &[Markup]) -> String {
+pub fn render(scan: &Scan, sections: &[Html]) -> String {
     let notes = scan.notes();
     let body = html! {
         p.quiet { (scan.tally()) }
@@ -22,7 +22,7 @@ pub fn render(scan: &Scan, sections: &[Markup]) -> String {
 }
 
 /// The evidence on one workload: its replay, or why there is none.
-pub fn section(row: &Row, backtest: Result<&Backtest, String>) -> Markup {
+pub fn section(row: &Row, backtest: Result<&Backtest, String>) -> Html {
     html! {
         h2 { (printable(&row.workload)) ": " (row.verdict) }
         p.headline.doubtful[row.saving.is_none()] { (printable(&row.why())) }

@@ -18,7 +18,7 @@ impl Scan {
     pub fn cells(&self) -> impl Iterator<Item = [String; 7]> {
         self.workloads.iter().map(|row| {
             let saving = row.saving.map(|saving| {
-                let money = saving.money_a_day.map(|money| format!(" ({money:.2})")).unwrap_or_default();
+                let money = saving.money_a_day.map_or_default(|money| format!(" ({money:.2})"));
                 format!("{:.1} h{money}", saving.replica_hours_a_day)
             });
             [

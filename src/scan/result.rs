@@ -125,7 +125,7 @@ impl Row {
             return [self.observed.filter(|_| self.verdict < Verdict::OverProvisioned).map_or(0.0, Observed::severity);
                 3];
         }
-        let (money, hours) = self.saving.map(|it| (it.money_a_day, it.replica_hours_a_day)).unwrap_or_default();
+        let (money, hours) = self.saving.map_or_default(|it| (it.money_a_day, it.replica_hours_a_day));
         [money.unwrap_or_default(), hours, self.replay.as_ref().map_or(0.0, |replay| replay.ran - replay.advised)]
     }
 }
@@ -180,7 +180,7 @@ impl Scan {
     /// What can be saved and how to read the table, a sentence each. None holds a user's text.
     pub fn notes(&self) -> Vec<String> {
         let saving = self.saving.map_or("No saving is claimed.".to_owned(), |saving| {
-            let money = saving.money_a_day.map(|money| format!(", worth {money:.2},")).unwrap_or_default();
+            let money = saving.money_a_day.map_or_default(|money| format!(", worth {money:.2},"));
             format!(
                 "By a model of each service, cbr would have saved {:.1} replica-hours a day{money} in a replay of up \
                  to the last {}.",

@@ -78,8 +78,10 @@ impl TryFrom<String> for Promise {
 #[serde(deny_unknown_fields)]
 pub struct Floor {
     /// When it starts.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub from: Timestamp,
     /// When it ends.
+    #[schemars(with = "String", extend("format" = "date-time"))]
     pub to: Timestamp,
     /// The fewest replicas meanwhile.
     #[serde(deserialize_with = "field::count")]

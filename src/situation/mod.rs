@@ -37,6 +37,7 @@ pub struct Situation {
     pub cluster: String,
     /// When this was observed.
     #[serde(skip_serializing_if = "is_default")]
+    #[schemars(with = "Option<String>", extend("format" = "date-time"))]
     pub time: Option<Timestamp>,
     /// The counts and their bounds.
     pub replicas: Replicas,

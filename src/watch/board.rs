@@ -35,7 +35,7 @@ impl Posted {
         let Situation { container, load, gaps, .. } = situation;
         let has_cpu = container.utilization.cpu.is_some() || container.usage.cpu.is_some();
         let measured = has_cpu || load.requests_per_second.or(load.backlog).is_some();
-        let reason = || advice.reasons.first().map(|reason| reason.message.clone()).unwrap_or_default();
+        let reason = || advice.reasons.first().map_or_default(|reason| reason.message.clone());
         let is_blind = !measured || advice.has(ReasonCode::NoData) || advice.replicas.recommended == 0;
         let blind = is_blind.then(|| gaps.first().cloned().unwrap_or_else(reason));
         Self { advice, data_age: situation.data_age, blind }

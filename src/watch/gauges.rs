@@ -87,7 +87,7 @@ impl Collector for Notice {
             "cbr_advice",
             "1, with the action, the basis and the deciding reason as labels",
             &|Posted { advice, .. }| {
-                let reason = advice.reasons.first().map(|reason| reason.code.to_string()).unwrap_or_default();
+                let reason = advice.reasons.first().map_or_default(|reason| reason.code.to_string());
                 Some((
                     1.0,
                     vec![

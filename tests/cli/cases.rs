@@ -73,7 +73,7 @@ fn one_bad_line_names_its_place_and_leaves_the_store_as_it_was() {
         assert!(error.contains("bad.jsonl, line 132") && error.contains(expected), "{expected}: {error}");
     }
     assert!(sandbox.fails(&["cases", "import", "good.jsonl", "absent.jsonl"]).contains("absent.jsonl"));
-    assert!(sandbox.store_files() == before);
+    assert_eq!(sandbox.store_files(), before);
 }
 
 #[test]

@@ -121,8 +121,7 @@ fn odd_names_resizing_and_the_wheel_break_nothing() {
     terminal.shows(r"╭─ a\u{1b}[2J\u{7}").press("\x1b[<65;10;5M").shows("╭─ 店/結帳");
     terminal.resize(20, 5).shows("Too small").resize(200, 50).shows("REASON");
     terminal.resize(80, 24).until(|screen| screen.contains("q quit") && !screen.contains("REASON"));
-    // Crossterm holds back a key that arrives together with a resize until the next key.
-    assert!(terminal.signal(Signal::TERM).ends_restored().success());
+    assert!(terminal.press("q").ends_restored().success());
 }
 
 #[test]

@@ -117,7 +117,7 @@ fn a_quiet_loop_saves_by_itself() {
     let twin = Sandbox::new();
     replay(&twin, &situations);
     let (learnt, deadline) = (twin.export(), Instant::now() + Duration::from_mins(2));
-    assert!(!learnt.is_empty());
+    assert_ne!(learnt, "");
     // Salvage reads the files without asking the loop.
     while sandbox.run(&["cases", "export", "--salvage"], "").stdout != learnt.as_bytes() {
         assert!(Instant::now() < deadline, "the cases never reached the disk");
@@ -138,7 +138,7 @@ fn a_case_that_the_loop_has_shown_survives_a_kill() {
     }
     let shown = sandbox.export();
     drop(watch);
-    assert!(!shown.is_empty());
+    assert_ne!(shown, "");
     assert_eq!(sandbox.export(), shown);
 }
 

@@ -72,7 +72,7 @@ fn when(neighbour: &Neighbour, zone: &TimeZone) -> String {
     match (neighbour.origin, neighbour.time) {
         // The date of something that never happened would only mislead.
         (Origin::Simulated, _) => "simulated".to_owned(),
-        (_, Some(time)) => time.to_zoned(zone.clone()).strftime("%a %Y-%m-%d %H:%M %Z").to_string(),
+        (_, Some(time)) => time.to_zoned_datetime(zone.clone()).strftime("%a %Y-%m-%d %H:%M %Z").to_string(),
         (_, None) => "undated".to_owned(),
     }
 }

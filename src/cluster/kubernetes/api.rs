@@ -129,7 +129,7 @@ impl Api {
             return Err(ConnectError::Namespace(bad.clone()));
         }
         let url = &config.cluster_url;
-        let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        let port = url.port().map_or_default(|port| format!(":{port}"));
         let address = format!("{}{port}{}", url.host().unwrap_or_default(), url.path().trim_end_matches('/'));
         let client =
             Client::try_from(config).map_err(|error| ConnectError::Credentials(Failure::from(error).to_string()))?;

@@ -121,7 +121,7 @@ impl Cluster {
     }
 
     fn inventory(&self) -> inventory::Inventory {
-        self.mirrors.as_ref().map(|(mirrors, _)| mirrors.inventory()).unwrap_or_default()
+        self.mirrors.as_ref().map_or_default(|(mirrors, _)| mirrors.inventory())
     }
 
     async fn round(&mut self) -> Round {

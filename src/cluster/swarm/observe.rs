@@ -30,8 +30,8 @@ impl Member<'_> {
         let Some(all) = self.template().and_then(|template| template.resources.as_ref()) else {
             return Resources::default();
         };
-        let reserved = all.reservations.as_ref().map(|it| resources(it.nano_cpus, it.memory_bytes)).unwrap_or_default();
-        let limit = all.limits.as_ref().map(|it| resources(it.nano_cpus, it.memory_bytes)).unwrap_or_default();
+        let reserved = all.reservations.as_ref().map_or_default(|it| resources(it.nano_cpus, it.memory_bytes));
+        let limit = all.limits.as_ref().map_or_default(|it| resources(it.nano_cpus, it.memory_bytes));
         Resources { cpu: reserved.cpu.or(limit.cpu), memory: reserved.memory.or(limit.memory), storage: None }
     }
 
@@ -92,9 +92,6 @@ impl Member<'_> {
             *sizes.entry((size.nano_cpus, size.memory_bytes)).or_default() += 1;
         }
         let usual = sizes.into_iter().max_by_key(|&(size, tasks)| (tasks, size));
-        Node {
-            resources: usual.map(|((cpus, bytes), _)| resources(cpus, bytes)).unwrap_or_default(),
-            ..Node::default()
-        }
+        Node { resources: usual.map_or_default(|((cpus, bytes), _)| resources(cpus, bytes)), ..Node::default() }
     }
 }

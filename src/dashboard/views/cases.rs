@@ -48,7 +48,7 @@ pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) {
         [list, detail, nearest]
     };
     let inner = panel(buffer, list, &counted(shelf.total, "case"), settings(&app.browser));
-    let cells = |at| shelf.case(at).map(|case| row(case)).unwrap_or_default();
+    let cells = |at| shelf.case(at).map_or_default(|case| row(case));
     Table::new(inner, COLUMNS).draw(buffer, shelf.total, Some(app.browser.cursor), cells);
 
     let selected = shelf.case(app.browser.cursor);

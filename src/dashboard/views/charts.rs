@@ -115,7 +115,7 @@ fn load(study: &Study, window: &Window, area: Rect, buffer: &mut Buffer) {
 fn latency(study: &Study, window: &Window, area: Rect, buffer: &mut Buffer) {
     let (series, limit) = (logged(study, |entry| Some(entry.latency?.0)), limit_of(study.subject.situation()));
     let mut remark =
-        Line::from(study.log.last().and_then(|entry| entry.latency).map(|now| format!("{now} ")).unwrap_or_default());
+        Line::from(study.log.last().and_then(|entry| entry.latency).map_or_default(|now| format!("{now} ")));
     remark.extend(limit.map(|limit| Span::styled(format!("╌ limit {limit}"), BAD)));
     let inner = panel(buffer, area, "Latency", remark);
     let Some(peak) = window.peak(&series) else {

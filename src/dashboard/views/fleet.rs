@@ -103,7 +103,7 @@ fn row(data: &Snapshot, Latest { situation, advice }: &Latest, trend_width: u16)
         words::rate(situation.load.requests_per_second).into(),
         words::latency(situation).into(),
         words::cpu(situation).into(),
-        Span::styled(advice.reasons.first().map(|reason| words::safe(&reason.message)).unwrap_or_default(), FAINT),
+        Span::styled(advice.reasons.first().map_or_default(|reason| words::safe(&reason.message)), FAINT),
     ];
     cells.map(|cell| Line::from(if staleness.is_some() { cell.style(FAINT) } else { cell }))
 }

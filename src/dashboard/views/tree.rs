@@ -72,6 +72,6 @@ fn service(service: &Service) -> Branch {
 
 fn sla(sla: &Sla) -> Branch {
     let state = if sla.state().is_some() { words::state(sla.state()) } else { Span::styled("○ not measured", FAINT) };
-    let value = sla.value.map(|value| format!(" at {value}")).unwrap_or_default();
+    let value = sla.value.map_or_default(|value| format!(" at {value}"));
     Branch::leaf(vec![format!("{sla} ").into(), state, value.into()])
 }

@@ -121,7 +121,7 @@ fn describe(term: &str, situation: &Situation) -> Option<String> {
         "replicas" => Some(replicas.current.to_string()),
         "time_of_day" => {
             let zone = situation.zone().unwrap_or(jiff::tz::TimeZone::UTC);
-            Some(situation.time?.to_zoned(zone).strftime("%R %Z").to_string())
+            Some(situation.time?.to_zoned_datetime(zone).strftime("%R %Z").to_string())
         }
         "workload" => Some(words::workload(situation)),
         _ => None,

@@ -94,7 +94,7 @@ pub(super) fn settle(mut series: Series, known: Known, is_joined: bool) -> Resul
         assumed.push("at the SLA's percentile, as its header names none".to_owned());
     }
     let of = if is_use && unit.basis == Basis::Relative { " of the request" } else { "" };
-    let read_as = format!("{}{of}{}", unit.name, scope.map(|scope| format!(", {scope}")).unwrap_or_default());
+    let read_as = format!("{}{of}{}", unit.name, scope.map_or_default(|scope| format!(", {scope}")));
     let reading = ColumnReading { role, header: series.column.header, read_as, assumed };
     Ok(Settled { reading, basis: unit.basis, values: series.values })
 }

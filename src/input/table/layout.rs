@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use csv::StringRecord;
 
-const SEPARATORS: [u8; 4] = [b',', b';', b'\t', b'|'];
+const SEPARATORS: [u8; 4] = *b",;\t|";
 /// The header must be within this many rows and bytes of the start.
 const HEAD_ROWS: usize = 100;
 const HEAD_BYTES: usize = 1 << 20;

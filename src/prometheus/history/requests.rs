@@ -84,7 +84,7 @@ async fn measure(
     samples: &[Sample],
 ) -> Result<Vec<Traffic>, Error> {
     let reach = Reach::Workload(target);
-    let if_served = |query| Some(query).filter(|_| rates.iter().any(Option::is_some));
+    let if_served = |query| rates.iter().any(Option::is_some).then_some(query);
     let failures = chunk.column(if_served(source.failures(reach))).await?;
     let failing_scrapes = chunk.column(if_served(format!("count({} == 0)", source.health(reach)))).await?;
     let mut bounds: Vec<(f64, Column)> = Vec::new();

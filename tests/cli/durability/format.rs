@@ -103,5 +103,5 @@ fn a_newer_format_is_refused_untouched() {
         let error = sandbox.fails(args);
         assert!(error.contains("has format 2") && error.contains("upgrade cbr"), "{args:?}: {error}");
     }
-    assert!(sandbox.store_files() == before);
+    assert_eq!(sandbox.store_files(), before);
 }

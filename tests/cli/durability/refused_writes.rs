@@ -67,5 +67,5 @@ fn a_read_only_store_gives_a_clear_error_and_can_still_be_salvaged() {
         );
     }
     assert_eq!(String::from_utf8(salvaged.stdout).unwrap(), cases);
-    assert!(sandbox.store_files() == before);
+    assert_eq!(sandbox.store_files(), before);
 }

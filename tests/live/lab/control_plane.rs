@@ -152,7 +152,7 @@ impl Api {
     pub fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, String> {
         let kind = if method == Method::PATCH { "application/merge-patch+json" } else { "application/json" };
         let request = self.client.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
-        let answer = request.header("Content-Type", kind).body(body.map(Value::to_string).unwrap_or_default()).send();
+        let answer = request.header("Content-Type", kind).body(body.map_or_default(Value::to_string)).send();
         let answer = answer.map_err(|error| format!("{error:?}"))?;
         let (status, text) = (answer.status(), answer.text().map_err(|error| error.to_string())?);
         serde_json::from_str(&text).ok().filter(|_| status.is_success()).ok_or(text)
