@@ -1,12 +1,12 @@
-//! Learning not to remove replicas in a lull, from the shortages that followed such removals.
+//! Learning not to remove replicas in a lull, from removals that were soon regretted.
 
 use bincode::{Decode, Encode};
 
-/// A shortage within this many minutes of a removal is blamed on it.
+/// A shortage or a regrowth within this many minutes of a removal is blamed on it.
 const BLAME_MINUTES: f32 = 5.0;
-/// What the level rises by if nearly the whole fleet had been removed, and how high it goes.
-const RISE: f32 = 1.5;
-const HIGHEST_LEVEL: f32 = 2.0;
+/// The level up to which regrets may be bad luck, and how high it goes.
+const TOLERATED_LEVEL: f32 = 1.0;
+const HIGHEST_LEVEL: f32 = 4.3;
 /// The minutes in which the level falls by one.
 const FORGIVENESS: f32 = 2880.0;
 
@@ -27,20 +27,27 @@ pub struct Haste {
 impl Haste {
     /// What the cost of removing a replica is multiplied by.
     pub fn caution(self) -> f32 {
-        self.level.exp()
+        (self.level - TOLERATED_LEVEL).max(0.0).exp()
     }
 
     pub fn note_change(&mut self, from: u32, to: u32) {
         if to < from {
             let before = self.removal.map_or(from, |earlier| earlier.before.max(from));
             self.removal = Some(Removal { before, after: to, minutes_ago: 0.0 });
+        } else if let Some(Removal { before, .. }) = self.removal {
+            // Squared, so that following a noisy load by a replica or two counts for little.
+            self.regret((to.min(before).saturating_sub(from) as f32 / before as f32).powi(2));
         }
     }
 
     pub fn note_shortage(&mut self) {
         if let Some(Removal { before, after, .. }) = self.removal.take() {
-            self.level = (self.level + RISE * (before - after) as f32 / before as f32).min(HIGHEST_LEVEL);
+            self.regret(1.5 * (before - after) as f32 / before as f32);
         }
+    }
+
+    fn regret(&mut self, amount: f32) {
+        self.level = (self.level + amount).min(HIGHEST_LEVEL);
     }
 
     pub fn pass(&mut self, minutes: f32) {
@@ -55,18 +62,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn only_a_shortage_soon_after_a_removal_makes_it_cautious_and_time_forgives_that() {
-        let halved_then_short = |minutes: f32| {
+    fn only_repeated_shortages_soon_after_removals_make_it_cautious_and_time_forgives_them() {
+        let halved_then_short = |times: u32, minutes: f32| {
             let mut haste = Haste::default();
-            haste.note_change(20, 10);
-            haste.pass(minutes);
-            haste.note_shortage();
+            for _ in 0..times {
+                haste.note_change(20, 10);
+                haste.pass(minutes);
+                haste.note_shortage();
+            }
             haste
         };
-        assert!(halved_then_short(30.0).caution() <= 1.0);
-        let mut haste = halved_then_short(2.0);
-        assert!(haste.caution() > 2.0);
-        haste.pass(FORGIVENESS);
+        assert!(halved_then_short(3, 30.0).caution() <= 1.0 && halved_then_short(1, 2.0).caution() <= 1.0);
+        let mut haste = halved_then_short(3, 2.0);
+        assert!(haste.caution() > 3.0);
+        haste.pass(2.0 * FORGIVENESS);
         assert!(haste.caution() <= 1.0);
     }
 }

@@ -73,8 +73,6 @@ pub enum Cause {
     Unknown,
     /// The total is about the highest ever served, so something that all replicas share may be full.
     RecordLoad,
-    /// Each request takes more CPU than it did, as after a release.
-    DearerRequests,
 }
 
 /// What the advisor knows about a red sample besides the sample.
@@ -154,8 +152,9 @@ impl Trouble {
     }
 
     /// Takes a settled sample that held. If more replicas have just mended a red that nothing
-    /// explained, returns the load that one replica carries now.
-    pub fn note_green(&mut self, sample: &Sample, minutes: f32) -> Option<f64> {
+    /// explained, returns the load that one replica carries now. `is_dearer` says that each request
+    /// takes more CPU than it did, as after a release.
+    pub fn note_green(&mut self, sample: &Sample, minutes: f32, is_dearer: bool) -> Option<f64> {
         (self.green_minutes, self.red_minutes) = (self.green_minutes + minutes, 0.0);
         let mended = self.incident.as_mut().and_then(|incident| {
             let (first, last) = incident.unexplained.take()?;
@@ -164,17 +163,21 @@ impl Trouble {
             // A red that ends as the load ebbs from a record says nothing about the replicas.
             let by_replicas = by_replicas
                 && match incident.cause {
-                    Cause::DearerRequests => true,
-                    Cause::RecordLoad => sample.load >= 0.97 * incident.highest_load,
-                    Cause::Load | Cause::Unknown => sample.load >= 0.7 * incident.highest_load,
+                    _ if is_dearer => true,
+                    Cause::RecordLoad => sample.load >= 0.93 * incident.highest_load,
+                    Cause::Load | Cause::Unknown => sample.load >= 0.85 * incident.highest_load,
                 };
             if !by_replicas || incident.unhelped_minutes >= CONVINCING_MINUTES {
                 return None;
             }
-            self.mended_minutes += red_minutes;
+            // Once may be a dependency's bad minute.
+            let most =
+                if incident.cause == Cause::RecordLoad && !is_dearer { CONVINCING_MINUTES / 2.0 } else { f32::MAX };
+            self.mended_minutes += red_minutes.min(most);
             // The truth lies between the two, and the green end is the safer guess.
-            (self.mended_minutes >= CONVINCING_MINUTES)
-                .then(|| (sample.each().powi(2) * last.each).cbrt().max(0.6 * last.each))
+            let between = (sample.each().powi(2) * last.each).cbrt().max(0.6 * last.each);
+            let barely_held = sample.verdict.violations > 0.3 * sample.verdict.yardstick.allowance();
+            (self.mended_minutes >= CONVINCING_MINUTES).then(|| if barely_held { sample.each() } else { between })
         });
         if mended.is_some() || self.green_minutes >= RELAPSE_MINUTES {
             self.mended_minutes = 0.0;

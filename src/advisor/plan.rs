@@ -5,12 +5,13 @@ use bincode::{Decode, Encode};
 use super::capacity::Curve;
 use super::demand::level_of;
 use super::outlook::{Forecast, Rehearsal};
+use super::proposal::whole_replicas;
 use crate::situation::MAX_REPLICAS;
 
 /// The part of the allowance that is meant to be spent. The rest is the margin for surprises.
-const SPENT: f32 = 0.57;
+pub const SPENT: f32 = 0.57;
 /// Prices are in replicas for each replica's worth of requests that miss a 1% allowance.
-const FIRST_PRICE: f32 = 40.0;
+const FIRST_PRICE: f32 = 45.0;
 const LOWEST_PRICE: f32 = 2.0;
 const HIGHEST_PRICE: f32 = 3000.0;
 /// Spending twice the budget for this long raises the price e-fold.
@@ -25,13 +26,22 @@ pub struct Costs<'a> {
     hopeless: f32,
     /// In replicas for each unit of load that misses.
     price: f32,
+    /// Replicas beyond these are not counted as any safer.
+    most: u32,
 }
 
 impl<'a> Costs<'a> {
     /// Loads from `ceiling` up miss the SLA whatever the count.
     pub fn new(curve: &'a Curve, forecast: &'a Forecast, ceiling: Option<f64>, price: f32) -> Self {
         let hopeless = ceiling.map_or(0.0, |ceiling| forecast.load_above(level_of(ceiling)));
-        Self { curve, forecast, hopeless, price: price * 0.01 / curve.allowance / curve.marginal_capacity() as f32 }
+        let most = whole_replicas(curve.replicas_for(forecast.enough.into()));
+        Self {
+            most,
+            curve,
+            forecast,
+            hopeless,
+            price: price * 0.01 / curve.allowance / curve.marginal_capacity() as f32,
+        }
     }
 
     /// The expected load that misses for want of replicas.
@@ -42,7 +52,7 @@ impl<'a> Costs<'a> {
 
     /// In replicas.
     pub fn of(&self, replicas: u32) -> f32 {
-        replicas as f32 + self.price * self.missed(replicas)
+        replicas as f32 + self.price * self.missed(replicas.min(self.most))
     }
 
     /// The replicas that `count` holds beyond those for a typical future.
@@ -82,14 +92,14 @@ impl<'a> Costs<'a> {
             coarse = consider(coarse + stride).1;
             stride /= 2;
         }
-        coarse.min(MAX_REPLICAS)
+        coarse.min(self.most)
     }
 }
 
 /// What a violation is worth, steered so that about half of the allowance is spent.
 #[derive(Debug, Clone, Copy, PartialEq, Encode, Decode)]
 pub struct Price {
-    /// The price that would have spent that much on the workload's past, by its own outlook.
+    /// The price that would have spent that much on the workload's past.
     rehearsed: f32,
     /// The logarithm of a correction for what really happened while the advice was followed.
     trim: f32,
@@ -107,41 +117,39 @@ impl Price {
         (self.rehearsed * self.trim.exp()).clamp(LOWEST_PRICE, HIGHEST_PRICE)
     }
 
+    /// The share of requests that may miss for want of replicas.
     fn budget(curve: &Curve) -> f32 {
         SPENT * (curve.allowance - curve.background)
     }
 
     /// Finds the lowest price that keeps `rehearsals` within the budget.
     pub fn rehearse(&mut self, curve: &Curve, rehearsals: &[Rehearsal], ceiling: Option<f64>) {
-        let requests: f32 = rehearsals.iter().map(|rehearsal| rehearsal.minutes * rehearsal.forecast.mean()).sum();
         let share_missed = |price: f32| {
-            let missed = |Rehearsal { forecast, minutes }: &Rehearsal| {
-                let costs = Costs::new(curve, forecast, ceiling, price);
-                minutes * costs.missed(costs.cheapest())
+            let missed = |Rehearsal { forecast, peak, share }: &Rehearsal| {
+                let count = Costs::new(curve, forecast, ceiling, price).cheapest();
+                share * (curve.violations_at((*peak).into(), count) - curve.background)
             };
-            rehearsals.iter().map(missed).sum::<f32>() / requests
+            let servable = |it: &&Rehearsal| ceiling.is_none_or(|ceiling| f64::from(it.peak) < ceiling);
+            rehearsals.iter().filter(servable).map(missed).sum::<f32>()
         };
         let (mut low, mut high) = (LOWEST_PRICE, HIGHEST_PRICE);
-        for _ in 0..6 {
+        for _ in 0..7 {
             let middle = (low * high).sqrt();
             *(if share_missed(middle) > Self::budget(curve) { &mut low } else { &mut high }) = middle;
         }
         self.rehearsed = high;
     }
 
-    /// Limits a price that was found on a short past, where one spike would call for standing guard for hours.
-    pub fn hold_back(&mut self) {
-        self.rehearsed = self.rehearsed.min(FIRST_PRICE);
-    }
-
     /// Notes that `violations` of `load` missed for `minutes`, under the advised count.
-    pub fn steer(&mut self, curve: &Curve, load: f64, violations: f64, minutes: f32) {
+    pub fn steer(&mut self, curve: &Curve, standby: f32, load: f64, violations: f64, minutes: f32) {
         let load = load as f32;
         self.usual_load =
             if self.usual_load > 0.0 { self.usual_load + (load - self.usual_load) * minutes / 1440.0 } else { load };
         if self.usual_load > 0.0 {
             let overspent = (violations as f32 - curve.background) / Self::budget(curve) - 1.0;
-            let change = overspent * load / self.usual_load * minutes / STEERING_MINUTES;
+            // Where misses come in a few huge lumps, neither one of them nor a quiet week says much.
+            let lumpiness = (0.3 * standby / self.usual_load).max(1.0);
+            let change = overspent * load / self.usual_load * minutes / (STEERING_MINUTES * lumpiness);
             self.trim = (self.trim + change).clamp(-1.5, 2.0);
         }
     }

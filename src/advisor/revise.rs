@@ -8,6 +8,7 @@ use super::capacity::{Estimate, Sample};
 use super::demand::{DAYS_KEPT, MINUTES_A_DAY};
 use super::memory::{Learnt, Memory, Size, minutes_of};
 use super::outlook::{self, Clock, Outlook};
+use super::plan::SPENT;
 use super::reading::Reading;
 use super::suspicion::Doubt;
 use super::verdict::{Verdict, Yardstick};
@@ -143,16 +144,16 @@ impl Memory {
     /// Fits the outlook to the demand series, and the price to the outlook.
     pub(super) fn fit_outlook(&mut self, clock: &Clock, tuning: &Tuning) {
         let learnt = &mut self.learnt;
+        let budget = SPENT * learnt.capacity.evidence.yardstick.allowance() as f32;
         let fitted = tuning
             .outlook
-            .then(|| outlook::fit(&self.demand, learnt.pace.horizon(), clock, tuning.fit_weights))
+            .then(|| outlook::fit(&self.demand, learnt.pace.horizon(), clock, tuning.fit_weights, budget))
             .flatten();
         let (outlook, rehearsals) = fitted.unzip();
+        // On a shorter past, one spike would call for standing guard for hours, and none for carelessness.
+        let rehearsals = rehearsals.filter(|_| outlook.as_ref().is_some_and(Outlook::spans_a_day));
         if let Some((curve, rehearsals)) = learnt.capacity.curve.zip(rehearsals) {
             learnt.price.rehearse(&curve, &rehearsals, learnt.capacity.trouble.ceiling.map(|ceiling| ceiling.load));
-            if !outlook.as_ref().is_some_and(Outlook::spans_a_day) {
-                learnt.price.hold_back();
-            }
         }
         (learnt.outlook, self.past) = (outlook, None);
     }
@@ -187,9 +188,9 @@ impl Learnt {
         let ours_to_answer_for =
             advice_was_taken && !trouble.is_unexplained() && trouble.ceiling_reached_by(sample.load).is_none();
         // The first day's misses come from what was not yet known, not from the price.
-        let experienced = self.outlook.as_ref().is_some_and(Outlook::spans_a_day);
-        if let Some(curve) = self.capacity.curve.filter(|_| ours_to_answer_for && experienced) {
-            self.price.steer(&curve, sample.load, sample.verdict.violations, minutes);
+        let outlook = self.outlook.as_ref().filter(|outlook| ours_to_answer_for && outlook.spans_a_day());
+        if let Some((curve, outlook)) = self.capacity.curve.zip(outlook) {
+            self.price.steer(&curve, outlook.standby, sample.load, sample.verdict.violations, minutes);
         }
     }
 }

@@ -11,8 +11,8 @@ use crate::case::Actor;
 /// How many smaller counts the present one is compared with.
 const RIVALS: usize = 24;
 /// The regret that pays for a move, in minutes of the fleet's `size`. Growing late fails requests, so it is cheaper.
-const COST_OF_GROWING: f32 = 0.1;
-const COST_OF_SHRINKING: f32 = 0.33;
+const COST_OF_GROWING: f32 = 0.07;
+const COST_OF_SHRINKING: f32 = 0.18;
 /// And the replica-minutes for each replica removed, which may have to start again.
 const COST_OF_RESTARTING: f32 = 0.3;
 /// The minutes in which a wish to grow that is gone loses its force.

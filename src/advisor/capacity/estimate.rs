@@ -13,6 +13,10 @@ const SAMPLES_PER_FIT: u32 = 20;
 const FITS_PER_POOLING: u32 = 12;
 /// Departures from the usual are averaged over this many minutes.
 const DEPARTURE_MEMORY: f32 = 10.0;
+/// For this many seconds after a rescaling, mild breaks correct it instead of opening an incident.
+const CORRECTION: i64 = 1800;
+/// A cut in capacity that nothing confirms within this many seconds is taken back.
+const PROBATION: i64 = 3 * 3600;
 
 /// The evidence on one replica's capacity, and what follows from it.
 #[derive(Debug, Clone, PartialEq, Default, Encode, Decode)]
@@ -23,6 +27,10 @@ pub struct Estimate {
     /// The highest count that was seen to keep the SLA.
     pub most_healthy: u32,
     departure: Departure,
+    /// When the evidence was last rescaled.
+    rescaled: Option<i64>,
+    /// The evidence from before a cut in capacity that neither CPU nor a further break has confirmed.
+    before_guess: Option<Evidence>,
     unfitted: u32,
     fits: u32,
 }
@@ -59,6 +67,7 @@ impl Estimate {
         }
         self.follow_drift(sample, minutes);
         self.evidence.add(sample, minutes);
+        self.before_guess.take_if(|_| sample.verdict.is_broken());
         self.unfitted += 1;
         // A break at a load that the curve still trusts must not wait for the next routine fit.
         let contradicts =
@@ -73,7 +82,9 @@ impl Estimate {
     fn note_red(&mut self, sample: &Sample, minutes: f32, reading: &Reading, pace: &Pace) -> bool {
         let recent_peak_each = pace.recent_peak_each();
         let recent_peak = recent_peak_each * f64::from(sample.replicas);
-        let unexplained = self.curve.is_some_and(|curve| {
+        let is_guess =
+            self.rescaled.is_some_and(|time| sample.time - time < CORRECTION) && sample.verdict.violations < 0.3;
+        let unexplained = self.curve.filter(|_| !is_guess).is_some_and(|curve| {
             let expected = curve.violations_at(1.03 * recent_peak, sample.replicas).max(curve.allowance);
             recent_peak <= 1.03 * curve.proven_for(sample.replicas)
                 && sample.verdict.violations > 3.0 * f64::from(expected)
@@ -82,8 +93,6 @@ impl Estimate {
         let cores_each = reading.cores.map(|cores| cores / f64::from(sample.replicas));
         let cause = if !unexplained {
             Cause::Load
-        } else if self.evidence.cpu_against_usual(sample).is_some_and(|ratio| ratio > 1.25) {
-            Cause::DearerRequests
         } else if recent_peak > 0.9 * self.evidence.highest_load_held() {
             Cause::RecordLoad
         } else {
@@ -96,12 +105,26 @@ impl Estimate {
             self.evidence.excuse_from(0.95 * sample.load);
             self.unfitted = SAMPLES_PER_FIT;
         }
-        !unexplained && (saturated || self.trouble.ceiling_reached_by(sample.load).is_none())
+        // A queue outlasts the load that built it.
+        let is_aftermath = recent_peak_each > 1.1 * sample.each();
+        !unexplained && !is_aftermath && (saturated || self.trouble.ceiling_reached_by(sample.load).is_none())
     }
 
     fn note_green(&mut self, sample: &Sample, minutes: f32) {
         self.most_healthy = self.most_healthy.max(sample.replicas);
-        if let Some((each, curve)) = self.trouble.note_green(sample, minutes).zip(self.curve) {
+        let is_dearer =
+            self.trouble.is_unexplained() && self.evidence.cpu_against_usual(sample).is_some_and(|ratio| ratio > 1.25);
+        let is_due = self.rescaled.is_some_and(|time| sample.time - time > PROBATION);
+        if let Some(evidence) = self.before_guess.take_if(|_| is_due) {
+            self.evidence = evidence;
+            self.refit();
+        }
+        if let Some((each, curve)) = self.trouble.note_green(sample, minutes, is_dearer).zip(self.curve) {
+            if is_dearer {
+                self.before_guess = None;
+            } else {
+                self.before_guess.get_or_insert_with(|| self.evidence.clone());
+            }
             self.rescale((each * f64::from(sample.replicas) / curve.capacity_of(sample.replicas)) as f32, sample.time);
         }
     }
@@ -118,6 +141,7 @@ impl Estimate {
             // Latency also falls with the queues, so it overstates the gain. Probing finds the rest.
             let gain = if by_cpu_alone { -cpu } else { (-now.cpu).min(-now.latency).max(-now.latency / 3.0) };
             self.evidence.excuse_from(0.0);
+            self.before_guess = None;
             self.rescale(gain.exp(), sample.time);
         }
     }
@@ -151,14 +175,15 @@ impl Estimate {
     }
 
     fn rescale(&mut self, factor: f32, time: i64) {
-        self.evidence.rescale(factor, time);
-        self.departure = Departure::default();
+        self.evidence.rescale(factor);
+        (self.departure, self.rescaled) = (Departure::default(), Some(time));
         self.refit();
     }
 
     pub fn refit(&mut self) {
         (self.unfitted, self.fits) = (0, self.fits.wrapping_add(1));
         self.evidence.drop_outdated();
+        self.evidence.fit_idle_cpu();
         if let Some(ceiling) = self.evidence.ceiling() {
             self.evidence.excuse_from(ceiling.load);
             self.trouble.ceiling = Some(ceiling);

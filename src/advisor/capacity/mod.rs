@@ -20,9 +20,7 @@ const MOST_CELLS: usize = 192;
 /// A cell averages over at most this many minutes, so that slow drift is followed.
 const CELL_MEMORY: f32 = 240.0;
 /// Evidence that nothing has confirmed for this many hours is dropped.
-const SHELF_LIFE: i32 = 14 * 24;
-/// Evidence that was rescaled is a guess, and lasts only this many hours unless it is confirmed.
-const PROBATION: i32 = 3;
+const SHELF_LIFE: i32 = 60 * 24;
 /// A break is outdated once a higher load has since held for this many minutes.
 const DISPROOF_MINUTES: f32 = 10.0;
 
@@ -119,6 +117,8 @@ pub struct Evidence {
     cells: Vec<Cell>,
     /// The latest break at a load per replica that used to hold. It is no evidence on capacity.
     unexplained: Option<Cell>,
+    /// The percentage that a replica uses without load.
+    idle_cpu: f32,
 }
 
 impl Evidence {
@@ -242,7 +242,7 @@ impl Evidence {
             })
         };
         let cells: Vec<_> = self.cells.iter().filter_map(rejudge).collect();
-        (!cells.is_empty()).then_some(Self { yardstick, cells, unexplained: None })
+        (!cells.is_empty()).then_some(Self { yardstick, cells, unexplained: None, ..*self })
     }
 
     /// How `sample` differs from a well-known cell at its load.
@@ -253,20 +253,37 @@ impl Evidence {
                 .filter(|(now, usual)| *now > 0.0 && *usual > 0.0)
                 .map_or(0.0, |(now, usual)| (now as f32 / usual).ln().clamp(-1.0, 1.0))
         };
-        (usual.minutes >= 10.0).then(|| Departure {
-            latency: ratio(sample.verdict.latency, usual.latency),
-            cpu: ratio(sample.cpu, usual.cpu),
+        (usual.minutes >= 10.0).then(|| {
+            // Only the CPU that requests take says what they cost, and it must stand out from the rest.
+            let idle = self.idle_cpu.min(usual.cpu.unwrap_or(0.0) / 1.5);
+            Departure {
+                latency: ratio(sample.verdict.latency, usual.latency),
+                cpu: ratio(sample.cpu.map(|cpu| cpu - f64::from(idle)), usual.cpu.map(|cpu| cpu - idle)),
+            }
         })
     }
 
+    /// Estimates the CPU that a replica uses without load, from the lightest and the heaviest load that held.
+    pub fn fit_idle_cpu(&mut self) {
+        let known = self
+            .cells_that(true)
+            .filter(|cell| cell.minutes >= 2.0)
+            .filter_map(|cell| Some((cell.level.exp(), cell.cpu?)));
+        let by_load = |(load, _): &(f32, f32)| OrderedFloat(*load);
+        if let Some((light, heavy)) = known.clone().min_by_key(by_load).zip(known.max_by_key(by_load))
+            && heavy.0 > 3.0 * light.0
+        {
+            self.idle_cpu = (light.1 - light.0 * (heavy.1 - light.1) / (heavy.0 - light.0)).max(0.0);
+        }
+    }
+
     /// Takes each replica to carry `factor` times as much, and holds that lightly until it is confirmed.
-    pub fn rescale(&mut self, factor: f32, time: i64) {
+    pub fn rescale(&mut self, factor: f32) {
         let shift = (factor.ln() * CELLS_PER_LEVEL).round();
         for cell in &mut self.cells {
             cell.key.1 = cell.key.1.saturating_add(shift as i16);
             cell.level += shift / CELLS_PER_LEVEL;
             cell.minutes = cell.minutes.min(1.0);
-            cell.hour = cell.hour.min(hour_of(time) + PROBATION - SHELF_LIFE);
         }
     }
 

@@ -14,16 +14,24 @@ const FEWEST_MOMENTS: usize = 120;
 /// A long series is stood for by about this many of its ordinary moments, and all its startling ones.
 const LESSONS: f32 = 6000.0;
 /// How many past moments stand for all of them when the price is set.
-const REHEARSALS: usize = 192;
+const REHEARSALS: usize = 256;
 
-/// The forecast of a past moment, and how many minutes it stands for.
+/// The forecast of a past moment, the peak that followed, and the share of all requests that it stands for.
 pub struct Rehearsal {
     pub forecast: Forecast,
-    pub minutes: f32,
+    pub peak: f32,
+    pub share: f32,
 }
 
-/// Fits an outlook of `horizon` minutes. Also returns its forecasts for a sample of past moments.
-pub fn fit(demand: &Demand, horizon: u8, clock: &Clock, fit_weights: bool) -> Option<(Outlook, Vec<Rehearsal>)> {
+/// Fits an outlook of `horizon` minutes, for a workload that may miss `budget` of its requests.
+/// Also returns its forecasts for a sample of past moments.
+pub fn fit(
+    demand: &Demand,
+    horizon: u8,
+    clock: &Clock,
+    fit_weights: bool,
+    budget: f32,
+) -> Option<(Outlook, Vec<Rehearsal>)> {
     let span = demand.span();
     let levels: Vec<_> = span.clone().map(|minute| demand.level(minute)).collect();
     let known = levels.iter().flatten();
@@ -66,9 +74,27 @@ pub fn fit(demand: &Demand, horizon: u8, clock: &Clock, fit_weights: bool) -> Op
     if fit_weights {
         odds.fit(&lessons);
     }
-    let outlook = Outlook { horizon, moments: moments as u32, axis, weights, tail: odds, highest, usual_unrest };
+    let standby = standby(&lessons, axis, budget);
+    let outlook =
+        Outlook { standby, horizon, moments: moments as u32, axis, weights, tail: odds, highest, usual_unrest };
     let rehearsals = rehearse(&outlook, &lessons);
     Some((outlook, rehearsals))
+}
+
+/// The load that a fleet must always be ready for, if sudden jumps are to cost at most `budget` of the requests.
+fn standby(lessons: &[Lesson], axis: Axis, budget: f32) -> f32 {
+    let loads = lessons
+        .iter()
+        .map(|lesson| ([lesson.moment.height, lesson.peak].map(|height| axis.level(height).exp()), lesson.minutes));
+    let mut affordable = budget * loads.clone().map(|([load, _], minutes)| load * minutes).sum::<f32>();
+    let mut jumps: Vec<_> =
+        loads.filter(|([load, peak], _)| *peak > 2.0 * load).map(|([_, peak], minutes)| (peak, minutes)).collect();
+    jumps.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
+    let too_dear = jumps.into_iter().find(|(peak, minutes)| {
+        affordable -= peak * minutes;
+        affordable < 0.0
+    });
+    too_dear.map_or(0.0, |(peak, _)| peak)
 }
 
 /// A number from 0 to 1 that is the same for a minute every time, and follows no position of the clock.
@@ -100,18 +126,23 @@ fn weigh(lessons: &[Lesson], usual_unrest: f32, typical_height: f32, fit_weights
     weights
 }
 
-/// Draws moments by the load that was expected of them, since busy ones decide the share of requests that miss.
+/// Draws moments by their load and by how much their peak surprised, since those decide the share of requests that miss.
 fn rehearse(outlook: &Outlook, lessons: &[Lesson]) -> Vec<Rehearsal> {
-    let expected = |Lesson { ladder, .. }: &Lesson| (ladder.centre + ladder.spread).exp();
-    let stride = lessons.iter().map(|lesson| expected(lesson) * lesson.minutes).sum::<f32>() / REHEARSALS as f32;
+    let load = |height| outlook.axis.level(height).exp();
+    let requests: f32 = lessons.iter().map(|lesson| load(lesson.moment.height) * lesson.minutes).sum();
+    let stake = |Lesson { ladder, peak, minutes, .. }: &Lesson| {
+        minutes * load(*peak) * ((peak - ladder.centre) / ladder.spread).clamp(0.1, 5.0).powi(2)
+    };
+    let stride = lessons.iter().map(stake).sum::<f32>() / REHEARSALS as f32;
     let mut until_next = stride / 2.0;
     let drawn = lessons.iter().filter_map(|lesson| {
-        until_next -= expected(lesson) * lesson.minutes;
+        until_next -= stake(lesson);
         let draws = (-until_next / stride).ceil().max(0.0);
         until_next += draws * stride;
         (draws > 0.0).then(|| Rehearsal {
             forecast: outlook.forecast_at(&lesson.moment, lesson.ladder, 0.0),
-            minutes: draws * stride / expected(lesson),
+            peak: load(lesson.peak),
+            share: draws * stride / stake(lesson) * lesson.minutes * load(lesson.peak) / requests,
         })
     });
     drawn.collect()

@@ -37,6 +37,8 @@ pub struct Forecast {
     /// The chance of exceeding each level, and the expected load counting only such futures.
     chances: [f32; KNOTS],
     loads_above: [f32; KNOTS],
+    /// No load above this is worth providing for.
+    pub enough: f32,
 }
 
 impl Forecast {
@@ -48,7 +50,7 @@ impl Forecast {
             let load = f32::midpoint(levels[knot], levels[knot + 1]).exp();
             loads_above[knot] = loads_above[knot + 1] + (chances[knot] - chances[knot + 1]) * load;
         }
-        Self { levels, chances, loads_above }
+        Self { levels, chances, loads_above, enough: f32::MAX }
     }
 
     /// The expected load.

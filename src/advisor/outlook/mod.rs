@@ -92,6 +92,8 @@ pub struct Outlook {
     tail: Tail,
     highest: f32,
     usual_unrest: f32,
+    /// The load to be ready for at all times, if sudden jumps are to stay within the budget.
+    pub standby: f32,
 }
 
 /// A minute's past, which stays the same while the minute's own load is read again and again.
@@ -144,6 +146,10 @@ impl Outlook {
     fn forecast_at(&self, moment: &Moment, ladder: Ladder, lift: f32) -> Forecast {
         let heights = ladder.rungs();
         let log_odds = heights.map(|height| self.tail.log_odds(moment, ladder, height));
-        Forecast::new(heights.map(|height| self.axis.level(height + lift)), log_odds)
+        let mut forecast = Forecast::new(heights.map(|height| self.axis.level(height + lift)), log_odds);
+        let load = self.axis.level(moment.height + lift).exp();
+        // The far tail rests on a few spikes, and must not call for more than plain readiness would.
+        forecast.enough = (1.2 * self.standby).max(2.5 * load).max(forecast.quantile(0.9) as f32);
+        forecast
     }
 }

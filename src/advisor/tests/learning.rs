@@ -1,5 +1,8 @@
 //! What the loop concludes from what it sees.
 
+use rand::rngs::StdRng;
+use rand::{RngExt, SeedableRng};
+
 use super::Shop;
 use crate::advice::{Basis, Direction, ReasonCode};
 
@@ -59,6 +62,50 @@ fn a_steady_load_is_not_left_on_the_edge_of_the_sla() {
         let red = shop.red_minutes_in(180, load);
         assert!(red <= 6, "{red} red minutes at {load}");
     }
+}
+
+#[test]
+fn a_load_that_jumps_every_five_minutes_is_not_chased_up_and_down() {
+    let (mut shop, mut dice) = (Shop::new(), StdRng::seed_from_u64(1));
+    let mut halvings_in = |hours: u32| {
+        let mut counts = Vec::new();
+        for _ in 0..12 * hours {
+            let load = 400.0 * dice.random_range(-2.0..1.0_f64).exp();
+            counts.extend((0..5).map(|_| shop.follow(load, 1).replicas.recommended));
+        }
+        counts.array_windows().filter(|[before, after]| 2 * after <= *before).count()
+    };
+    halvings_in(8);
+    let halvings = halvings_in(4);
+    assert!(halvings <= 8, "{halvings} in 48 jumps");
+}
+
+#[test]
+fn the_red_that_outlasts_a_peak_is_not_held_against_the_load_after_it() {
+    let mut shop = Shop::experienced();
+    for _ in 0..30 {
+        shop.run(10, 300.0, 4);
+        shop.run(10, 900.0, 1);
+        // The queue takes a minute and a half to drain.
+        shop.database = 0.0;
+        (0..3).for_each(|_| drop(shop.step(300.0)));
+        shop.database = f64::MAX;
+    }
+    shop.assert_learnt(50.0);
+}
+
+#[test]
+fn a_cut_in_capacity_that_nothing_confirms_is_taken_back() {
+    let mut shop = Shop::experienced();
+    // The database has a bad few minutes, which end just as replicas are added.
+    shop.run(10, 300.0, 10);
+    shop.database = 0.0;
+    shop.run(10, 300.0, 3);
+    shop.database = f64::MAX;
+    shop.run(14, 300.0, 10);
+    assert!(shop.memory.summary().capacity.unwrap() < 35.0);
+    shop.run(30, 300.0, 200);
+    shop.assert_learnt(50.0);
 }
 
 #[test]
