@@ -17,7 +17,8 @@ use super::verdict::{Verdict, Yardstick};
 use super::wording::{day_text, load_text};
 use crate::advice::LoadUnit;
 use crate::similarity::Precedent;
-use crate::situation::Situation;
+use crate::situation::{Situation, Sla, SlaKind};
+use crate::units::{Amount, Seconds};
 
 /// A situation seen through a workload's memory.
 pub(super) struct Assessment<'a> {
@@ -49,6 +50,24 @@ impl Memory {
         };
         let load = learnt.unit().and_then(|unit| Some((reading.load(unit)?, unit)));
         Assessment { memory: self, situation, reading, doubt, capacity, load }
+    }
+
+    /// `situation`, with a latency that comes without a limit judged by the one that capacity was learnt under.
+    pub(super) fn with_learnt_limit<'a>(&self, situation: &'a Situation) -> Cow<'a, Situation> {
+        let mut situation = Cow::Borrowed(situation);
+        let learnt = self.learnt.capacity.evidence.yardstick;
+        let is_unjudged = |sla: &Sla| {
+            let same_percentile = sla.percentile.is_none() || (sla.allowance().0 - learnt.allowance()).abs() < 1e-9;
+            sla.kind == SlaKind::Latency && sla.value.is_some() && sla.state().is_none() && same_percentile
+        };
+        if let Some(limit) = learnt.limit().filter(|_| situation.slas().any(is_unjudged)) {
+            let slas = situation.to_mut().services.iter_mut().flat_map(|service| &mut service.slas);
+            for sla in slas.filter(|sla| is_unjudged(sla)) {
+                (sla.limit, sla.percentile) =
+                    (Some(Seconds(limit).into()), Some(Amount(100.0 * (1.0 - learnt.allowance()))));
+            }
+        }
+        situation
     }
 
     /// The past of the minute of `time`.

@@ -16,6 +16,7 @@ const IDLE_FULLNESS: f64 = 0.2;
 const LIGHT_FULLNESS: f64 = 0.4;
 /// How much is tried against a red that nothing explains.
 const TRIAL_GROWTH: f64 = 1.45;
+const NONE_REMOVED: &str = ", so no replica is removed.";
 
 /// What memory and precedent add to the situation. The default knows nothing.
 #[derive(Debug, Clone, Default)]
@@ -94,13 +95,15 @@ impl Guards<'_> {
     }
 
     /// Holds, and withdraws the proposal's case for a count that would not help.
-    fn hold_as_futile(&mut self, why: &str) {
+    fn hold_without_proposal(&mut self, code: ReasonCode, message: String) {
         let withdrawn = [ReasonCode::Precedent, ReasonCode::Outlook, ReasonCode::Fuzzy];
         self.result.reasons.retain(|reason| !withdrawn.contains(&reason.code));
-        self.hold(
-            ReasonCode::ScalingDoesNotHelp,
-            format!("{why}. Look at its dependencies, locks and recent releases."),
-        );
+        self.hold(code, message);
+    }
+
+    fn hold_as_futile(&mut self, why: &str) {
+        let message = format!("{why}. Look at its dependencies, locks and recent releases.");
+        self.hold_without_proposal(ReasonCode::ScalingDoesNotHelp, message);
     }
 
     fn at_least(&mut self, count: u32, code: ReasonCode, message: String) {
@@ -108,7 +111,7 @@ impl Guards<'_> {
     }
 
     fn never_shrink(&mut self, code: ReasonCode, why: &str) {
-        self.at_least(self.reading.current, code, format!("{why}, so no replica is removed."));
+        self.at_least(self.reading.current, code, format!("{why}{NONE_REMOVED}"));
     }
 
     fn is_under(&self, fullness: f64, cpu: f64) -> bool {
@@ -153,6 +156,8 @@ impl Guards<'_> {
             self.never_shrink(ReasonCode::SlaViolated, "The backlog is growing");
         } else if self.reading.sla == Some(SlaState::Yellow) && !signs.load_falling {
             self.never_shrink(ReasonCode::SlaViolated, "The SLA is yellow and load is not falling");
+        } else if self.reading.is_broken() && self.result.count < current {
+            self.never_shrink(ReasonCode::Proxy, "The replicas are full by their CPU");
         } else if signs.unexplained && self.result.count < current {
             self.never_shrink(ReasonCode::SlaViolated, "The SLA has only just recovered");
         } else if let Some(collapse) = &signs.collapse {
@@ -211,6 +216,10 @@ impl Guards<'_> {
     fn answer_red(&mut self) {
         let (Reading { current, serving, cpu, .. }, signs) = (*self.reading, self.signs);
         let overloaded = self.fullness.is_some_and(|fullness| fullness >= 1.0);
+        if serving == 0 {
+            let message = "The SLA is red because no replica is ready. Find out why they do not start.".to_owned();
+            return self.hold_without_proposal(ReasonCode::Rollout, message);
+        }
         if let Some(precedent) = signs.did_not_help.as_ref().filter(|_| !signs.saturated) {
             return self.hold_as_futile(&format!("The SLA is red, but {precedent}"));
         }
@@ -218,7 +227,7 @@ impl Guards<'_> {
             let at = cpu.map_or_default(|cpu| format!(" at {} CPU", Percent(cpu)));
             return self.hold_as_futile(&format!("The SLA is red while the replicas idle{at}, so more will not help"));
         }
-        let serving = f64::from(serving.max(1));
+        let serving = f64::from(serving);
         let by_load = self.fullness.filter(|_| overloaded).map(|fullness| whole_replicas(serving * fullness));
         let understood = self.fullness.is_some() && !signs.unexplained;
         // A brief and slight overload is left to the allowance.
@@ -285,6 +294,7 @@ impl Guards<'_> {
             };
             self.set(min, ReasonCode::AtMin, format!("The minimum is {min}, {source}."));
         } else if self.result.count > max {
+            self.result.reasons.retain(|reason| max >= current || !reason.message.ends_with(NONE_REMOVED));
             self.set(
                 max,
                 ReasonCode::AtMax,

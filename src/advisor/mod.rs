@@ -125,7 +125,8 @@ impl Advisor {
 
     /// Answers at once, and learns nothing. `precedents` come nearest first.
     pub fn advise(&self, memory: &Memory, situation: &Situation, precedents: &[Precedent]) -> Advice {
-        self.decide(memory, situation, Reading::of(situation, &self.tuning), precedents, None)
+        let situation = memory.with_learnt_limit(situation);
+        self.decide(memory, &situation, Reading::of(&situation, &self.tuning), precedents, None)
     }
 
     /// One turn of the loop: learns from `situation`, then advises. An error changes nothing.

@@ -47,6 +47,11 @@ pub struct Pace {
 }
 
 impl Pace {
+    /// Drops the recent readings, and keeps what is known of the workload's and the metrics' speed.
+    pub fn start_afresh(&mut self) {
+        *self = Self { interval: self.interval, settling: self.settling, startup: self.startup, ..Self::default() };
+    }
+
     /// Whether a reading at `time` carries on from the last one.
     pub fn continues_at(&self, time: i64) -> bool {
         let longest = (2 * self.interval).clamp(LONGEST_PAUSE, LONGEST_INTERVAL);
@@ -67,8 +72,8 @@ impl Pace {
         let load = load.map(|load| load as f32);
         self.interval = last.map_or(0, |last| time - last.time);
         if !continues {
-            *self =
-                Self { interval: self.interval, startup: self.startup, current: reading.current, ..Self::default() };
+            self.start_afresh();
+            self.current = reading.current;
             // Of a count met for the first time, the likeliest guess is that it has stood a while.
             self.serving_since = time - settling;
         } else if last.is_some_and(|last| last.serving != reading.serving) {

@@ -4,7 +4,7 @@ use super::capacity::Curve;
 use super::outlook::{Forecast, Outlook};
 use super::plan::Costs;
 use super::proposal::{Proposal, whole_replicas};
-use super::reading::Reading;
+use super::reading::{LIGHT_CPU, Reading, SATURATED_CPU};
 use super::reuse::is_own;
 use super::verdict::{Verdict, Yardstick};
 use super::wording::{load_text, story};
@@ -12,10 +12,12 @@ use crate::advice::{Basis, LoadUnit, Plan, ReasonCode};
 use crate::similarity::Precedent;
 use crate::situation::Situation;
 use crate::text::counted;
-use crate::units::{Amount, Seconds};
+use crate::units::{Amount, Percent, Seconds};
 
 /// Replicas are not planned to sit on the very edge of the SLA.
 const HEADROOM: f64 = 1.01;
+/// CPU is noisy, and part of it is not spent on requests.
+const CPU_LEEWAY: f64 = 1.15;
 
 /// The answers to the two questions: what one replica carries, and what load comes next.
 #[derive(Debug)]
@@ -43,7 +45,9 @@ impl Provision<'_> {
         // A load that is here has to be served, however soon it may ebb. Only the loop, which has
         // seen it rise, may leave a spike unanswered that will be over before new replicas are ready.
         let need = whole_replicas(curve.replicas_for(load * HEADROOM));
-        let count = self.costs().cheapest().max(if self.in_loop { need.min(reading.current) } else { need });
+        let least = if self.in_loop && !reading.is_broken() { need.min(reading.current) } else { need };
+        let by_load = self.costs().cheapest().max(least);
+        let count = by_load.max(self.fewest_by_cpu(reading).min(reading.current));
         let plan = Plan {
             unit,
             load,
@@ -60,9 +64,26 @@ impl Provision<'_> {
             by_proxy: self.yardstick == Yardstick::Proxy,
             ..Proposal::new(count, Basis::Cases, confidence)
         };
-        proposal
-            .because(ReasonCode::Precedent, self.capacity_reason(&plan, count, situation, precedents))
-            .because(ReasonCode::Outlook, self.outlook_reason(&plan, count))
+        let precedent = self.capacity_reason(&plan, count, situation, precedents);
+        match reading.cpu.filter(|_| count > by_load) {
+            Some(cpu) => {
+                let message = format!(
+                    "{precedent} But at {} CPU the replicas are busier than that load used to make them, so {count} stay.",
+                    Percent(cpu)
+                );
+                Proposal { confidence: confidence / 2.0, fullness: None, ..proposal }
+                    .because(ReasonCode::Precedent, message)
+            }
+            None => proposal
+                .because(ReasonCode::Precedent, precedent)
+                .because(ReasonCode::Outlook, self.outlook_reason(&plan, count)),
+        }
+    }
+
+    /// Fewer replicas than this would clearly need more CPU than a full one does, whatever the request rate says.
+    fn fewest_by_cpu(&self, reading: &Reading) -> u32 {
+        let full = self.curve.full_cpu().map_or(SATURATED_CPU, f64::from).max(LIGHT_CPU);
+        reading.cpu.map_or(1, |cpu| whole_replicas(f64::from(reading.serving) * cpu / (CPU_LEEWAY * full)))
     }
 
     fn capacity_reason(&self, plan: &Plan, count: u32, situation: &Situation, precedents: &[Precedent]) -> String {
@@ -74,7 +95,7 @@ impl Provision<'_> {
         let observed = Seconds(f64::from(self.curve.minutes.round()) * 60.0);
         let capacity = load_text(plan.capacity, plan.unit);
         let finding = if self.curve.bracketed {
-            format!("one replica carried up to {capacity} and no more")
+            format!("the SLA tended to break above {capacity} for each replica")
         } else {
             format!(
                 "one replica carried {}, which suggests up to {capacity}",

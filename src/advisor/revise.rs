@@ -236,10 +236,11 @@ impl Advisor {
             capacity.recall(&sample, CASE_MINUTES);
         }
         capacity.refit();
-        let Learnt { last_seen, unit, last_judged, size, forgotten, .. } = old;
-        memory.learnt = Learnt { last_seen, unit, last_judged, size, capacity, forgotten, ..Learnt::default() };
-        memory.learnt.pace.startup =
-            cases.iter().rev().find_map(|case| case.outcome.startup).map(|startup| startup.0 as f32);
+        let Learnt { last_seen, unit, last_judged, size, forgotten, mut pace, .. } = old;
+        let shown = cases.iter().rev().find_map(|case| case.outcome.startup).map(|startup| startup.0 as f32);
+        pace.start_afresh();
+        pace.startup = shown.or(pace.startup);
+        memory.learnt = Learnt { last_seen, unit, last_judged, size, capacity, pace, forgotten, ..Learnt::default() };
         let clock =
             cases.last().zip(memory.last_seen()).map(|(case, last)| clock_at(&case.situation, last.as_second()));
         memory.fit_outlook(&clock.unwrap_or_default(), &self.tuning);

@@ -8,7 +8,7 @@ use super::reading::Reading;
 
 /// Load under this part of the lowest ever seen around this time of day has collapsed.
 const COLLAPSE: f64 = 0.2;
-const FEWEST_DAYS: usize = 3;
+const FEWEST_DAYS: usize = 2;
 /// A request rate that is this many times what the CPU accounts for needs a second signal.
 const SPIKE: f64 = 8.0;
 /// After this many seconds, the odd is accepted as the new normal.

@@ -36,7 +36,7 @@ impl Default for Tuning {
     fn default() -> Self {
         Self {
             top: 5,
-            case_budget: 1000,
+            case_budget: 500,
             settle: Seconds(60.0),
             cpu_ceiling: None,
             packet_ceiling: None,

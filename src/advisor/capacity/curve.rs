@@ -105,6 +105,11 @@ impl Curve {
         f64::from(self.knee.exp() * worth(replicas as f32, self.pooling))
     }
 
+    /// The CPU percentage of a replica that carries all it can.
+    pub fn full_cpu(&self) -> Option<f32> {
+        self.proven_cpu.map(|cpu| cpu * (self.knee - self.proven).exp().max(1.0))
+    }
+
     /// The load that `replicas` have been seen to carry together.
     pub fn proven_for(&self, replicas: u32) -> f64 {
         f64::from(self.proven.min(self.knee).exp() * worth(replicas as f32, self.pooling))

@@ -2,6 +2,7 @@
 
 use bincode::{Decode, Encode};
 
+use super::unserved::Unserved;
 use super::{Curve, Departure, Evidence, Sample};
 use crate::advisor::incident::{Cause, Circumstances, Trouble};
 use crate::advisor::pace::Pace;
@@ -26,6 +27,7 @@ pub struct Estimate {
     pub trouble: Trouble,
     /// The highest count that was seen to keep the SLA.
     pub most_healthy: u32,
+    unserved: Unserved,
     departure: Departure,
     /// When the evidence was last rescaled.
     rescaled: Option<i64>,
@@ -98,8 +100,10 @@ impl Estimate {
         } else {
             Cause::Unknown
         };
-        if cause == Cause::RecordLoad && !saturated {
-            self.evidence.add_unexplained(sample, minutes);
+        let at_peak = Sample { load: recent_peak.max(sample.load), ..*sample };
+        // Replicas that are full at a load they used to carry have changed, and more of them may well help.
+        if !(saturated && unexplained) {
+            self.unserved.add(&at_peak, minutes, &self.evidence);
         }
         if self.trouble.note_red(sample, Circumstances { minutes, recent_peak_each, cores_each, saturated, cause }) {
             self.evidence.excuse_from(0.95 * sample.load);
@@ -177,6 +181,8 @@ impl Estimate {
     fn rescale(&mut self, factor: f32, time: i64) {
         self.evidence.rescale(factor);
         (self.departure, self.rescaled) = (Departure::default(), Some(time));
+        // Replicas that carry less than they did may be why those loads were not served.
+        self.unserved = Unserved::default();
         self.refit();
     }
 
@@ -184,7 +190,7 @@ impl Estimate {
         (self.unfitted, self.fits) = (0, self.fits.wrapping_add(1));
         self.evidence.drop_outdated();
         self.evidence.fit_idle_cpu();
-        if let Some(ceiling) = self.evidence.ceiling() {
+        if let Some(ceiling) = self.unserved.ceiling(&self.evidence) {
             self.evidence.excuse_from(ceiling.load);
             self.trouble.ceiling = Some(ceiling);
         }

@@ -2,6 +2,7 @@
 
 mod curve;
 mod estimate;
+mod unserved;
 
 use bincode::{Decode, Encode};
 pub use curve::Curve;
@@ -9,7 +10,6 @@ pub use estimate::Estimate;
 use ordered_float::OrderedFloat;
 
 use super::CurvePoint;
-use super::incident::Ceiling;
 use super::verdict::{Verdict, Yardstick};
 use crate::units::{Seconds, Share};
 
@@ -115,8 +115,6 @@ pub struct Evidence {
     pub yardstick: Yardstick,
     /// In the order of their keys.
     cells: Vec<Cell>,
-    /// The latest break at a load per replica that used to hold. It is no evidence on capacity.
-    unexplained: Option<Cell>,
     /// The percentage that a replica uses without load.
     idle_cpu: f32,
 }
@@ -134,15 +132,6 @@ impl Evidence {
     pub fn add(&mut self, sample: &Sample, minutes: f32) {
         if sample.load > 0.0 && sample.replicas > 0 {
             self.add_cell(Cell::of(sample, minutes));
-        }
-    }
-
-    /// Keeps a break that the load per replica does not explain, for [`Self::ceiling`] alone.
-    pub fn add_unexplained(&mut self, sample: &Sample, minutes: f32) {
-        let cell = Cell::of(sample, minutes);
-        match &mut self.unexplained {
-            Some(known) if known.key.0 == cell.key.0 && known.hour >= cell.hour - 1 => known.merge(&cell),
-            other => *other = Some(cell),
         }
     }
 
@@ -194,26 +183,6 @@ impl Evidence {
         Some(sample.cpu? / f64::from(usual.cpu? * (level - usual.level).exp()))
     }
 
-    /// Two breaks above every load that ever held, of which the second had far more replicas,
-    /// each with a load that replicas do carry, and was no better. No single incident need show that.
-    pub fn ceiling(&self) -> Option<Ceiling> {
-        let lowest = 1.1 * self.highest_load_held();
-        let level_held = self.cells_that(true).map(|cell| cell.level).reduce(f32::max)?;
-        let beyond =
-            self.cells_that(false).chain(&self.unexplained).filter(|cell| cell.load() > lowest && cell.minutes >= 1.0);
-        let tight = beyond.clone().max_by_key(|cell| OrderedFloat(cell.level))?;
-        let roomy = beyond.filter(|cell| cell.level < level_held && cell.replicas >= 2.0 * tight.replicas);
-        let roomy = roomy.min_by_key(|cell| OrderedFloat(cell.level))?;
-        let no_better = roomy.latency? > 0.6 * tight.latency?;
-        (no_better && tight.level - roomy.level > 3.0_f32.ln()).then(|| Ceiling {
-            load: lowest,
-            shown_up_to: roomy.load(),
-            time: i64::from(roomy.hour.max(tight.hour)) * 3600,
-            from: tight.replicas.round() as u32,
-            to: roomy.replicas.round() as u32,
-        })
-    }
-
     /// Takes from `older` the loads of which nothing is known here.
     pub fn fill_from(&mut self, older: &Self) {
         let Some(older) = older.under(self.yardstick) else { return };
@@ -242,7 +211,7 @@ impl Evidence {
             })
         };
         let cells: Vec<_> = self.cells.iter().filter_map(rejudge).collect();
-        (!cells.is_empty()).then_some(Self { yardstick, cells, unexplained: None, ..*self })
+        (!cells.is_empty()).then_some(Self { yardstick, cells, ..*self })
     }
 
     /// How `sample` differs from a well-known cell at its load.
@@ -291,7 +260,6 @@ impl Evidence {
     pub fn excuse_from(&mut self, load: f64) {
         let allowance = self.yardstick.allowance() as f32;
         self.cells.retain(|cell| cell.violations < allowance || cell.load() < load);
-        self.unexplained = None;
     }
 
     /// What was seen at each load per replica, with all counts together, in rising order.

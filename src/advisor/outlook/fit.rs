@@ -74,7 +74,7 @@ pub fn fit(
     if fit_weights {
         odds.fit(&lessons);
     }
-    let standby = standby(&lessons, axis, budget);
+    let standby = standby(&lessons, axis, budget, horizon);
     let outlook =
         Outlook { standby, horizon, moments: moments as u32, axis, weights, tail: odds, highest, usual_unrest };
     let rehearsals = rehearse(&outlook, &lessons);
@@ -82,7 +82,7 @@ pub fn fit(
 }
 
 /// The load that a fleet must always be ready for, if sudden jumps are to cost at most `budget` of the requests.
-fn standby(lessons: &[Lesson], axis: Axis, budget: f32) -> f32 {
+fn standby(lessons: &[Lesson], axis: Axis, budget: f32, horizon: u8) -> f32 {
     let loads = lessons
         .iter()
         .map(|lesson| ([lesson.moment.height, lesson.peak].map(|height| axis.level(height).exp()), lesson.minutes));
@@ -90,11 +90,12 @@ fn standby(lessons: &[Lesson], axis: Axis, budget: f32) -> f32 {
     let mut jumps: Vec<_> =
         loads.filter(|([load, peak], _)| *peak > 2.0 * load).map(|([_, peak], minutes)| (peak, minutes)).collect();
     jumps.sort_unstable_by(|a, b| b.0.total_cmp(&a.0));
-    let too_dear = jumps.into_iter().find(|(peak, minutes)| {
+    // Each jump shows in `horizon` lessons, and one that came once or twice is not worth waiting for.
+    let too_dear = jumps.into_iter().enumerate().find(|(rank, (peak, minutes))| {
         affordable -= peak * minutes;
-        affordable < 0.0
+        affordable < 0.0 && *rank >= 2 * usize::from(horizon)
     });
-    too_dear.map_or(0.0, |(peak, _)| peak)
+    too_dear.map_or(0.0, |(_, (peak, _))| peak)
 }
 
 /// A number from 0 to 1 that is the same for a minute every time, and follows no position of the clock.

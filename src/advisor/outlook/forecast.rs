@@ -53,11 +53,6 @@ impl Forecast {
         Self { levels, chances, loads_above, enough: f32::MAX }
     }
 
-    /// The expected load.
-    pub fn mean(&self) -> f32 {
-        self.loads_above[0]
-    }
-
     /// The expected load, counting only futures above `level`.
     pub fn load_above(&self, level: f32) -> f32 {
         match self.levels.partition_point(|knot| *knot <= level) {

@@ -73,7 +73,9 @@ impl Weights {
 
     /// The ladder reaches twice the `highest` load seen.
     fn ladder(&self, moment: &Moment, highest: f32) -> Ladder {
-        let centre = self.centre(moment).min(highest.max(moment.height) + 1.0);
+        // A load that has stood for minutes is not expected to vanish, whatever happened once before.
+        let standing = moment.height.min(moment.trail.last).min(moment.trail.averages[0]);
+        let centre = self.centre(moment).max(standing - 0.05).min(highest.max(moment.height) + 1.0);
         let features = moment.spread_features(centre, self.typical_height, self.grain);
         let spread = (self.grain * dot(&self.spread, &features).exp()).clamp(LEAST_SPREAD, 2.0);
         Ladder { centre, spread, top: highest.max(centre) + std::f32::consts::LN_2 }
@@ -149,7 +151,13 @@ impl Outlook {
         let mut forecast = Forecast::new(heights.map(|height| self.axis.level(height + lift)), log_odds);
         let load = self.axis.level(moment.height + lift).exp();
         // The far tail rests on a few spikes, and must not call for more than plain readiness would.
-        forecast.enough = (1.2 * self.standby).max(2.5 * load).max(forecast.quantile(0.9) as f32);
+        // Before a day has been seen, there are too few even for that.
+        let likely = (forecast.quantile(0.9) as f32).min(self.axis.level(self.highest).exp());
+        forecast.enough = if self.spans_a_day() {
+            (1.2 * self.standby).max(2.5 * load).max(likely)
+        } else {
+            (1.5 * load).max(likely.min(3.0 * load))
+        };
         forecast
     }
 }

@@ -5,6 +5,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::Shop;
 use crate::advice::{Basis, Direction, ReasonCode};
+use crate::situation::SlaState;
 
 #[test]
 fn the_fuzzy_controller_answers_until_capacity_is_learnt() {
@@ -109,6 +110,55 @@ fn a_cut_in_capacity_that_nothing_confirms_is_taken_back() {
 }
 
 #[test]
+fn replicas_that_are_busy_are_kept_whatever_the_request_rate_says() {
+    let mut shop = Shop::experienced();
+    assert!(shop.ask(10, 100.0).replicas.recommended <= 4);
+    // Each request now costs four times the CPU.
+    shop.capacity = 12.0;
+    let advice = shop.ask(10, 100.0);
+    assert!(advice.replicas.recommended >= 7 && advice.confidence < 0.5, "{advice:?}");
+}
+
+#[test]
+fn a_latency_without_a_limit_is_judged_by_the_learnt_one() {
+    let shop = Shop { database: 0.0, ..Shop::experienced() };
+    let mut situation = shop.situation(100.0);
+    situation.services[0].slas[0].limit = None;
+    let advice = shop.advisor.advise(&shop.memory, &situation, &[]);
+    assert!(advice.sla == Some(SlaState::Red) && advice.replicas.recommended >= 10, "{advice:?}");
+}
+
+#[test]
+fn a_red_with_no_replica_ready_says_so() {
+    let shop = Shop { database: 0.0, ..Shop::new() };
+    let mut situation = shop.situation(1.0);
+    situation.replicas.ready = Some(0);
+    let advice = shop.advisor.advise(&shop.memory, &situation, &[]);
+    assert!(
+        advice.action == Direction::Hold && advice.reasons[0].message.contains("no replica is ready"),
+        "{advice:?}"
+    );
+}
+
+#[test]
+fn one_spike_leaves_no_standing_guard() {
+    let mut shop = Shop::experienced();
+    shop.follow(4000.0, 40);
+    shop.follow(400.0, 10);
+    let most = (0..180).map(|_| shop.follow(400.0, 1).replicas.recommended).max().unwrap();
+    assert!(most <= 25, "{most}");
+}
+
+#[test]
+fn a_load_that_returns_after_an_outage_is_met_at_once() {
+    let mut shop = Shop::experienced();
+    shop.follow(3.0, 90);
+    assert!(shop.replicas <= 3);
+    shop.follow(400.0, 1);
+    assert!(shop.replicas >= 8, "{}", shop.replicas);
+}
+
+#[test]
 fn an_outage_of_the_database_stops_growth_and_leaves_capacity_as_it_was() {
     let mut shop = Shop::experienced();
     shop.database = 0.0;
@@ -126,6 +176,10 @@ fn separate_incidents_together_show_that_replicas_do_not_help() {
     // Each red is met by one count only, and the SLA recovers in between.
     for (replicas, load) in [(4, 200.0), (2, 350.0), (4, 200.0), (10, 350.0), (4, 200.0)] {
         shop.run(replicas, load, 10);
+        // Latency is averaged over long enough that the red lingers at a light load.
+        shop.database = if load > 300.0 { 0.0 } else { 300.0 };
+        shop.run(replicas, 25.0, 4);
+        shop.database = 300.0;
     }
     let advice = shop.ask(6, 350.0);
     assert_eq!((advice.action, advice.reasons[0].code), (Direction::Hold, ReasonCode::ScalingDoesNotHelp));

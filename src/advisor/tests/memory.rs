@@ -45,9 +45,11 @@ fn a_forgotten_load_test_leaves_no_trace_in_capacity_or_demand() {
     shop.capacity = 150.0;
     shop.run(10, 1400.0, 60);
     shop.assert_learnt(150.0);
+    let startup = shop.memory.summary().startup;
 
     shop.advisor.forget(&mut shop.memory, start..shop.time + SignedDuration::from_secs(1), &shop.cases[..before]);
     shop.assert_learnt(50.0);
+    assert_eq!(shop.memory.summary().startup, startup);
     let highest = shop.memory.recent_demand(1000).into_iter().flatten().reduce(f64::max).unwrap();
     assert!(highest < 450.0, "{highest}");
 }

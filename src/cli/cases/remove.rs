@@ -32,7 +32,7 @@ pub struct ForgetArgs {
 pub struct PruneArgs {
     #[command(flatten)]
     selection: Selection,
-    /// How many cases each workload keeps [default: `advisor.case_budget` in the config file, or 1000]
+    /// How many cases each workload keeps [default: `advisor.case_budget` in the config file, or 500]
     #[arg(long, value_name = "N")]
     budget: Option<usize>,
     /// Let cases that came through `cases import` go as well
