@@ -108,7 +108,9 @@ pub struct Past {
 impl Past {
     pub fn of(minute: i64, demand: &Demand, outlook: Option<&Outlook>, clock: &Clock) -> Self {
         let unrest = outlook.map_or(UNKNOWN_UNREST, |outlook| outlook.usual_unrest);
-        let height = |minute| demand.level(minute).map(|level| outlook.map_or(level, |it| it.axis.height(level)));
+        // The weights know nothing of loads above those that they were fitted on.
+        let known = |it: &Outlook, level| it.axis.height(level).min(it.highest);
+        let height = |minute| demand.level(minute).map(|level| outlook.map_or(level, |it| known(it, level)));
         let mut recent = (minute - TRAIL_MINUTES..minute).filter_map(height);
         let trail = recent.next().map(|first| recent.fold(Trail::starting_at(first, unrest), Trail::then));
         let habits =

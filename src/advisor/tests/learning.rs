@@ -143,7 +143,9 @@ fn a_red_with_no_replica_ready_says_so() {
 #[test]
 fn one_spike_leaves_no_standing_guard() {
     let mut shop = Shop::experienced();
-    shop.follow(4000.0, 40);
+    shop.follow(4000.0, 15);
+    let plateau = (0..25).map(|_| shop.follow(4000.0, 1).replicas.recommended).max().unwrap();
+    assert!(plateau <= 125, "{plateau} where 80 serve");
     shop.follow(400.0, 10);
     let most = (0..180).map(|_| shop.follow(400.0, 1).replicas.recommended).max().unwrap();
     assert!(most <= 25, "{most}");
