@@ -13,6 +13,7 @@ mod traffic;
 use std::time::{Duration, Instant};
 
 use cbr::simulation::Score;
+use cbr::units::Percent;
 use clap::Parser;
 use jiff::Timestamp;
 use serde_json::json;
@@ -23,6 +24,9 @@ use self::setup::{Contender, Setup, Task};
 
 /// The time to fill the stores, and for Prometheus to find the tasks.
 const PREPARATION: Duration = Duration::from_secs(20);
+/// A task of its own is measured this often while the first wave passes, each time for about half a minute.
+const PROBES: u32 = 6;
+const PROBE_AFTER: Duration = Duration::from_mins(2);
 
 #[derive(Parser)]
 struct Args {
@@ -70,7 +74,16 @@ fn main() {
     let lanes = side_by_side(&contenders, |contender| Lane::deploy(&setup, *contender, discovery.path()));
     let (start, url) = (Instant::now() + PREPARATION, prometheus.url());
     setup.demand.start = Timestamp::now() + PREPARATION;
-    let runs = side_by_side(lanes, |lane| lane.run(&setup, &url, start));
+    // A request takes less CPU on a machine that is kept awake, so the simulator gets what it took during the run.
+    let (runs, used) = std::thread::scope(|scope| {
+        let probe = scope.spawn(|| {
+            std::thread::sleep(PREPARATION + PROBE_AFTER);
+            (0..PROBES).map(|_| lane::calibrate().cpu.0).sum::<f64>() / f64::from(PROBES)
+        });
+        (side_by_side(lanes, |lane| lane.run(&setup, &url, start)), probe.join().unwrap())
+    });
+    setup.model.saturated_cpu = Percent(100.0 * used / task.cpu.0);
+    println!("During the run it would use {} of that.", setup.model.saturated_cpu);
 
     println!(
         "\n| Policy | Replica-seconds | Violations | Scale events | Simulated: replica-seconds | Violations | Scale events |"
