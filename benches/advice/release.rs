@@ -1,6 +1,6 @@
 //! A release halves or doubles what one replica carries.
 
-use cbr::simulation::{DAY, Model, Release, STEP, Scenario, Score, Service, Step, geometric_mean};
+use cbr::simulation::{DAY, Model, Reading, Release, STEP, Scenario, Score, Service, Step, geometric_mean};
 use cbr::units::{Amount, Seconds};
 
 use crate::headline::ALLOWANCE;
@@ -47,21 +47,27 @@ fn minutes_until(steps: &[Step], length: usize, good: impl Fn(Score, std::ops::R
 
 pub fn run(trials: &[Trial]) {
     let minutes = each(trials, |trial| {
-        let halved = aftermath(trial, &scenario(trial, 0.5));
+        let slower = scenario(trial, 0.5);
+        let keeps_sla = |score: Score, _| score.violation_share() <= ALLOWANCE;
+        let at_most = slower.record(&mut |reading: &Reading| reading.max).split_off(slower.scored.start);
+        let can_recover = minutes_until(&at_most, 10 * MINUTE, keeps_sla) <= 15.0;
+        let halved = aftermath(trial, &slower);
         let doubled = aftermath(trial, &scenario(trial, 2.0));
         let always_doubled = aftermath(trial, &released_at(trial, 2.0, 0));
         [
-            minutes_until(&halved, 10 * MINUTE, |score, _| score.violation_share() <= ALLOWANCE),
-            minutes_until(&doubled, HOUR, |score, hour| {
+            can_recover.then(|| minutes_until(&halved, 10 * MINUTE, keeps_sla)),
+            Some(minutes_until(&doubled, HOUR, |score, hour| {
                 score.replica_hours <= 1.1 * Score::of(&always_doubled[hour]).replica_hours + 0.5
-            }),
+            })),
         ]
     });
     let title = "A release: minutes until ten minutes keep the SLA, and until an hour costs within 10% and half a \
-                 replica of an advisor that always had the new capacity";
-    by_trial(title, "halved|doubled", trials, &minutes, |minutes| minutes.map(whole).to_vec());
+                 replica of an advisor that always had the new capacity (- where even the most replicas miss the SLA)";
+    by_trial(title, "halved|doubled", trials, &minutes, |minutes| {
+        minutes.map(|it| it.map_or("-".to_owned(), whole)).to_vec()
+    });
     for (index, measure, at_most) in [(0, "minutes until within the SLA", 15.0), (1, "minutes of surplus", 360.0)] {
-        let values = || minutes.iter().map(|minutes| minutes[index].max(1.0));
+        let values = || minutes.iter().filter_map(|minutes| Some(minutes[index]?.max(1.0)));
         target(measure, geometric_mean(values()), at_most);
         target("  in the worst run", values().fold(0.0, f64::max), at_most);
     }

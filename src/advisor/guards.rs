@@ -231,8 +231,8 @@ impl Guards<'_> {
         let by_load = self.fullness.filter(|_| overloaded).map(|fullness| whole_replicas(serving * fullness));
         let understood = self.fullness.is_some() && !signs.unexplained;
         // A brief and slight overload is left to the allowance.
-        let pressing = if signs.red_persists { 0.97 } else { 1.05 };
-        self.result.urgent = !understood || self.fullness.is_some_and(|fullness| fullness >= pressing);
+        self.result.urgent =
+            !understood || signs.red_persists || self.fullness.is_some_and(|fullness| fullness >= 1.05);
         if let Some(count) = by_load.filter(|_| understood) {
             let message = format!("The SLA is red and the replicas are over capacity, so it takes at least {count}.");
             self.at_least(count.max(current), ReasonCode::SlaViolated, message);

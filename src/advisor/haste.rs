@@ -35,19 +35,20 @@ impl Haste {
             let before = self.removal.map_or(from, |earlier| earlier.before.max(from));
             self.removal = Some(Removal { before, after: to, minutes_ago: 0.0 });
         } else if let Some(Removal { before, .. }) = self.removal {
-            // Squared, so that following a noisy load by a replica or two counts for little.
-            self.regret((to.min(before).saturating_sub(from) as f32 / before as f32).powi(2));
+            self.regret(to.min(before).saturating_sub(from), before);
         }
     }
 
     pub fn note_shortage(&mut self) {
         if let Some(Removal { before, after, .. }) = self.removal.take() {
-            self.regret(1.5 * (before - after) as f32 / before as f32);
+            self.regret(before - after, before);
         }
     }
 
-    fn regret(&mut self, amount: f32) {
-        self.level = (self.level + amount).min(HIGHEST_LEVEL);
+    /// Following a noisy load by a couple of replicas, or by a small part of the fleet, is no haste.
+    fn regret(&mut self, replicas: u32, fleet: u32) {
+        let part = replicas.saturating_sub(2) as f32 / fleet as f32;
+        self.level = (self.level + 2.0 * (part - 0.2).max(0.0)).min(HIGHEST_LEVEL);
     }
 
     pub fn pass(&mut self, minutes: f32) {
@@ -72,8 +73,8 @@ mod tests {
             }
             haste
         };
-        assert!(halved_then_short(3, 30.0).caution() <= 1.0 && halved_then_short(1, 2.0).caution() <= 1.0);
-        let mut haste = halved_then_short(3, 2.0);
+        assert!(halved_then_short(12, 30.0).caution() <= 1.0 && halved_then_short(1, 2.0).caution() <= 1.0);
+        let mut haste = halved_then_short(12, 2.0);
         assert!(haste.caution() > 3.0);
         haste.pass(2.0 * FORGIVENESS);
         assert!(haste.caution() <= 1.0);

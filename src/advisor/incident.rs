@@ -122,7 +122,8 @@ impl Trouble {
         incident.cause = incident.cause.max(given.cause);
         let unexplained = given.cause != Cause::Load;
         if unexplained {
-            incident.unexplained = Some((incident.unexplained.map_or(red, |(first, _)| first), red));
+            incident.unexplained =
+                Some((incident.unexplained.map_or(red, |(first, _)| first), Red { each: sample.each(), ..red }));
             incident.unexplained_minutes += given.minutes;
         }
         if red.each > incident.baseline.each || red.is_better_than(&incident.baseline) {

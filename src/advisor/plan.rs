@@ -9,7 +9,7 @@ use super::proposal::whole_replicas;
 use crate::situation::MAX_REPLICAS;
 
 /// The part of the allowance that is meant to be spent. The rest is the margin for surprises.
-pub const SPENT: f32 = 0.57;
+pub const SPENT: f32 = 0.5;
 /// Prices are in replicas for each replica's worth of requests that miss a 1% allowance.
 const FIRST_PRICE: f32 = 45.0;
 const LOWEST_PRICE: f32 = 2.0;
