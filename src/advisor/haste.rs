@@ -76,7 +76,7 @@ mod tests {
         assert!(halved_then_short(12, 30.0).caution() <= 1.0 && halved_then_short(1, 2.0).caution() <= 1.0);
         let mut haste = halved_then_short(12, 2.0);
         assert!(haste.caution() > 3.0);
-        haste.pass(2.0 * FORGIVENESS);
+        haste.pass(HIGHEST_LEVEL * FORGIVENESS);
         assert!(haste.caution() <= 1.0);
     }
 }
