@@ -141,9 +141,11 @@ impl Evidence {
             Err(index) => {
                 self.cells.insert(index, cell);
                 if self.cells.len() > MOST_CELLS {
-                    // The lightest load says least about capacity.
-                    let lightest = (0..self.cells.len()).min_by_key(|index| self.cells[*index].key.1);
-                    self.cells.remove(lightest.unwrap_or(index));
+                    // The loads farthest from the limit say least, and overloads must not crowd out those that held.
+                    let (places, level) = (0..self.cells.len(), |index: &usize| self.cells[*index].key.1);
+                    let mostly_broken = self.cells_that(false).count() > MOST_CELLS / 2;
+                    let farthest = if mostly_broken { places.max_by_key(level) } else { places.min_by_key(level) };
+                    self.cells.remove(farthest.unwrap_or(index));
                 }
             }
         }

@@ -161,6 +161,18 @@ fn a_load_that_returns_after_an_outage_is_met_at_once() {
 }
 
 #[test]
+fn a_history_full_of_overloads_keeps_the_loads_that_held() {
+    let mut shop = Shop::new();
+    shop.run(10, 450.0, 20);
+    for replicas in [2, 4, 8, 16] {
+        for step in 0..70 {
+            shop.run(replicas, f64::from(replicas) * 52.0 * 1.035_f64.powi(step), 2);
+        }
+    }
+    shop.assert_learnt(50.0);
+}
+
+#[test]
 fn an_outage_of_the_database_stops_growth_and_leaves_capacity_as_it_was() {
     let mut shop = Shop::experienced();
     shop.database = 0.0;
