@@ -16,7 +16,6 @@ const IDLE_FULLNESS: f64 = 0.2;
 const LIGHT_FULLNESS: f64 = 0.4;
 /// How much is tried against a red that nothing explains.
 const TRIAL_GROWTH: f64 = 1.45;
-const NONE_REMOVED: &str = ", so no replica is removed.";
 
 /// What memory and precedent add to the situation. The default knows nothing.
 #[derive(Debug, Clone, Default)]
@@ -61,6 +60,8 @@ struct Guards<'a> {
     fullness: Option<f64>,
     foreseen: bool,
     result: Guarded,
+    /// The reasons that promise to remove no replica, which a lower maximum makes untrue.
+    against_shrinking: Vec<Reason>,
 }
 
 pub fn apply(
@@ -72,7 +73,7 @@ pub fn apply(
 ) -> Guarded {
     let result = Guarded { count: proposal.count, reasons: std::mem::take(&mut proposal.reasons), urgent: false };
     let mut guards =
-        Guards { situation, reading, signs, fullness: proposal.fullness, foreseen: proposal.foreseen, result };
+        Guards { situation, reading, signs, fullness: proposal.fullness, foreseen: proposal.foreseen, result, against_shrinking: Vec::new() };
     if let Some((code, message)) = guards.hands_off() {
         guards.hold(code, message);
     } else {
@@ -111,7 +112,9 @@ impl Guards<'_> {
     }
 
     fn never_shrink(&mut self, code: ReasonCode, why: &str) {
-        self.at_least(self.reading.current, code, format!("{why}{NONE_REMOVED}"));
+        let message = format!("{why}, so no replica is removed.");
+        self.against_shrinking.push(Reason { code, message: message.clone() });
+        self.at_least(self.reading.current, code, message);
     }
 
     fn is_under(&self, fullness: f64, cpu: f64) -> bool {
@@ -294,7 +297,7 @@ impl Guards<'_> {
             };
             self.set(min, ReasonCode::AtMin, format!("The minimum is {min}, {source}."));
         } else if self.result.count > max {
-            self.result.reasons.retain(|reason| max >= current || !reason.message.ends_with(NONE_REMOVED));
+            self.result.reasons.retain(|reason| max >= current || !self.against_shrinking.contains(reason));
             self.set(
                 max,
                 ReasonCode::AtMax,

@@ -160,20 +160,19 @@ impl Trouble {
         let mended = self.incident.as_mut().and_then(|incident| {
             let (first, last) = incident.unexplained.take()?;
             let red_minutes = std::mem::take(&mut incident.unexplained_minutes);
-            let by_replicas = sample.replicas > first.replicas && sample.each() < 0.93 * last.each;
-            // A red that ends as the load ebbs from a record says nothing about the replicas.
-            let by_replicas = by_replicas
-                && match incident.cause {
-                    _ if is_dearer => true,
-                    Cause::RecordLoad => sample.load >= 0.93 * incident.highest_load,
-                    Cause::Load | Cause::Unknown => sample.load >= 0.85 * incident.highest_load,
-                };
+            let (lasting_load, most) = match incident.cause {
+                _ if is_dearer => (0.0, f32::MAX),
+                // A red that ends as the load ebbs from a record says nothing about the replicas,
+                // and one that ends otherwise may have been a dependency's bad minute.
+                Cause::RecordLoad => (0.93, CONVINCING_MINUTES / 2.0),
+                Cause::Load | Cause::Unknown => (0.85, f32::MAX),
+            };
+            let by_replicas = sample.replicas > first.replicas
+                && sample.each() < 0.93 * last.each
+                && sample.load >= lasting_load * incident.highest_load;
             if !by_replicas || incident.unhelped_minutes >= CONVINCING_MINUTES {
                 return None;
             }
-            // Once may be a dependency's bad minute.
-            let most =
-                if incident.cause == Cause::RecordLoad && !is_dearer { CONVINCING_MINUTES / 2.0 } else { f32::MAX };
             self.mended_minutes += red_minutes.min(most);
             // The truth lies between the two, and the green end is the safer guess.
             let between = (sample.each().powi(2) * last.each).cbrt().max(0.6 * last.each);

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::capacity::{Estimate, Sample};
 use super::demand::{DAYS_KEPT, MINUTES_A_DAY};
 use super::memory::{Learnt, Memory, Size, minutes_of};
-use super::outlook::{self, Clock, Outlook};
+use super::outlook::{self, Clock};
 use super::plan::SPENT;
 use super::reading::Reading;
 use super::suspicion::Doubt;
@@ -144,15 +144,14 @@ impl Memory {
     /// Fits the outlook to the demand series, and the price to the outlook.
     pub(super) fn fit_outlook(&mut self, clock: &Clock, tuning: &Tuning) {
         let learnt = &mut self.learnt;
+        // Unlike the price, an outlook is fitted before there is a curve that tells of misses in the background.
         let budget = SPENT * learnt.capacity.evidence.yardstick.allowance() as f32;
         let fitted = tuning
             .outlook
             .then(|| outlook::fit(&self.demand, learnt.pace.horizon(), clock, tuning.fit_weights, budget))
             .flatten();
         let (outlook, rehearsals) = fitted.unzip();
-        // On a shorter past, one spike would call for standing guard for hours, and none for carelessness.
-        let rehearsals = rehearsals.filter(|_| outlook.as_ref().is_some_and(Outlook::spans_a_day));
-        if let Some((curve, rehearsals)) = learnt.capacity.curve.zip(rehearsals) {
+        if let Some((curve, rehearsals)) = learnt.capacity.curve.zip(rehearsals.flatten()) {
             learnt.price.rehearse(&curve, &rehearsals, learnt.capacity.trouble.ceiling.map(|ceiling| ceiling.load));
         }
         (learnt.outlook, self.past) = (outlook, None);

@@ -31,6 +31,10 @@ impl Axis {
         let height = height.max(0.01);
         self.cushion + height - BEND / height
     }
+
+    pub fn load(self, height: f32) -> f32 {
+        self.level(height).exp()
+    }
 }
 
 #[cfg(test)]

@@ -24,14 +24,14 @@ pub struct Rehearsal {
 }
 
 /// Fits an outlook of `horizon` minutes, for a workload that may miss `budget` of its requests.
-/// Also returns its forecasts for a sample of past moments.
+/// With a day or more of demand, also returns its forecasts for a sample of past moments.
 pub fn fit(
     demand: &Demand,
     horizon: u8,
     clock: &Clock,
     fit_weights: bool,
     budget: f32,
-) -> Option<(Outlook, Vec<Rehearsal>)> {
+) -> Option<(Outlook, Option<Vec<Rehearsal>>)> {
     let span = demand.span();
     let levels: Vec<_> = span.clone().map(|minute| demand.level(minute)).collect();
     let known = levels.iter().flatten();
@@ -77,7 +77,8 @@ pub fn fit(
     let standby = standby(&lessons, axis, budget, horizon);
     let outlook =
         Outlook { standby, horizon, moments: moments as u32, axis, weights, tail: odds, highest, usual_unrest };
-    let rehearsals = rehearse(&outlook, &lessons);
+    // On a shorter past, one spike would call for standing guard for hours, and none for carelessness.
+    let rehearsals = outlook.spans_a_day().then(|| rehearse(&outlook, &lessons));
     Some((outlook, rehearsals))
 }
 
@@ -85,7 +86,7 @@ pub fn fit(
 fn standby(lessons: &[Lesson], axis: Axis, budget: f32, horizon: u8) -> f32 {
     let loads = lessons
         .iter()
-        .map(|lesson| ([lesson.moment.height, lesson.peak].map(|height| axis.level(height).exp()), lesson.minutes));
+        .map(|lesson| ([lesson.moment.height, lesson.peak].map(|height| axis.load(height)), lesson.minutes));
     let mut affordable = budget * loads.clone().map(|([load, _], minutes)| load * minutes).sum::<f32>();
     let mut jumps: Vec<_> =
         loads.filter(|([load, peak], _)| *peak > 2.0 * load).map(|([_, peak], minutes)| (peak, minutes)).collect();
@@ -129,7 +130,7 @@ fn weigh(lessons: &[Lesson], usual_unrest: f32, typical_height: f32, fit_weights
 
 /// Draws moments by their load and by how much their peak surprised, since those decide the share of requests that miss.
 fn rehearse(outlook: &Outlook, lessons: &[Lesson]) -> Vec<Rehearsal> {
-    let load = |height| outlook.axis.level(height).exp();
+    let load = |height| outlook.axis.load(height);
     let requests: f32 = lessons.iter().map(|lesson| load(lesson.moment.height) * lesson.minutes).sum();
     let stake = |Lesson { ladder, peak, minutes, .. }: &Lesson| {
         minutes * load(*peak) * ((peak - ladder.centre) / ladder.spread).clamp(0.1, 5.0).powi(2)

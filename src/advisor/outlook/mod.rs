@@ -151,10 +151,10 @@ impl Outlook {
         let heights = ladder.rungs();
         let log_odds = heights.map(|height| self.tail.log_odds(moment, ladder, height));
         let mut forecast = Forecast::new(heights.map(|height| self.axis.level(height + lift)), log_odds);
-        let load = self.axis.level(moment.height + lift).exp();
+        let load = self.axis.load(moment.height + lift);
         // The far tail rests on a few spikes, and must not call for more than plain readiness would.
         // Before a day has been seen, there are too few even for that.
-        let likely = (forecast.quantile(0.9) as f32).min(self.axis.level(self.highest).exp());
+        let likely = (forecast.quantile(0.9) as f32).min(self.axis.load(self.highest));
         forecast.enough = if self.spans_a_day() {
             (1.2 * self.standby).max(2.5 * load).max(likely)
         } else {
