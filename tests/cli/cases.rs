@@ -107,6 +107,12 @@ fn lists_are_filtered_sorted_and_paged() {
         ("--from 2026-03-01T00:10:00Z --to 2026-03-01T01:20:00+01:00", "cb"),
         ("--to 2026-03-01", "dcba"),
         ("--to 2026-02-28", ""),
+        ("--to 20260301", "dcba"),
+        ("--to 01.03.2026", "dcba"),
+        ("--to 20260301T001000Z", "ba"),
+        ("--to 2026-03-01T00", "a"),
+        ("--to 1772323800", "ba"),
+        ("--to 1772323800,5", "ba"),
     ] {
         assert_eq!(listed(&sandbox, &flags.split_whitespace().collect::<Vec<_>>()).concat(), expected, "{flags}");
     }

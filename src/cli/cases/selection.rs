@@ -1,5 +1,6 @@
 //! The options that choose cases.
 
+use jiff::fmt::temporal::Pieces;
 use jiff::{SignedDuration, Timestamp};
 
 use crate::case::Origin;
@@ -40,10 +41,19 @@ pub fn one_of<T: std::str::FromStr>(choices: &'static str) -> impl Fn(&str) -> R
     move |text| text.parse().map_err(|_| format!("choose {choices}"))
 }
 
+/// A time, where a date alone stands for its last second.
 fn parse_end(text: &str) -> Result<Timestamp, String> {
     let time = parse_time(text)?;
-    let is_date_alone = !text.contains(':') && text.parse::<f64>().is_err();
-    Ok(time.checked_add(SignedDuration::from_secs(if is_date_alone { 86_399 } else { 0 })).unwrap_or(time))
+    let rest_of_day = SignedDuration::from_secs(if is_date_alone(text.trim()) { 86_399 } else { 0 });
+    Ok(time.checked_add(rest_of_day).unwrap_or(time))
+}
+
+/// ISO 8601 can write a time of day without a colon, and a date as a number. Any other number is a moment.
+fn is_date_alone(text: &str) -> bool {
+    match Pieces::parse(text) {
+        Ok(pieces) => pieces.time().is_none(),
+        Err(_) => !text.contains(':') && text.replacen(',', ".", 1).parse::<f64>().is_err(),
+    }
 }
 
 impl Selection {
