@@ -62,6 +62,15 @@ fn a_period_can_be_forgotten_before_it_is_learnt() {
 }
 
 #[test]
+fn a_warning_that_nobody_reads_does_not_stop_a_forget() {
+    let sandbox = Sandbox::new();
+    let (reader, writer) = std::io::pipe().unwrap();
+    drop(reader);
+    let output = sandbox.command(&[&["cases", "forget"], &LOAD_TEST[..]].concat()).stderr(writer).output().unwrap();
+    assert!(output.status.success() && output.stdout.starts_with(b"Forgot 0 cases"), "{output:?}");
+}
+
+#[test]
 fn a_forgotten_case_is_not_learnt_again() {
     let sandbox = with_load_test();
     sandbox.ok(&LEARN);

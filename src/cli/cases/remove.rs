@@ -58,7 +58,9 @@ fn meant(context: &Context, advisory: &mut Advisory, args: &ForgetArgs) -> anyho
     let workload = WorkloadId { cluster, name };
     match (from.zip(to), unknown) {
         (Some((from, to)), unknown) => {
-            unknown.inspect(|unknown| eprintln!("warning: {unknown}; the period will be left out when it is learnt"));
+            if let Some(unknown) = unknown {
+                output::warn(&format!("{unknown}; the period will be left out when it is learnt"));
+            }
             Ok(Forget::Period { workload, from, to })
         }
         _ if !args.all => bail!("give the period with both --from and --to, or --all for the whole workload"),
