@@ -86,7 +86,7 @@ impl ArchiveArgs {
             (given, _) => given.unwrap_or_default(),
         };
 
-        let _spinner = output::progress("Finding workloads", None);
+        let _spinner = output::spinner("Finding workloads");
         let archive = Archive::open(&prometheus, period, &cluster)?;
         let mut workloads = archive.workloads(namespace)?;
         settle(&mut workloads, &declared.unwrap_or_default(), context, &choice.settings);

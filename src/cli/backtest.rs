@@ -46,8 +46,7 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
     context.format.is_json()?;
     args.check_outputs()?;
     let (history, reading) = args.input.read_one(context)?;
-    let spinner = output::progress("Replaying the history", None);
-    spinner.enable_steady_tick(std::time::Duration::from_millis(100));
+    let spinner = output::spinner("Replaying the history");
     let advisory = Advisory::in_memory(context.advisor()?, context.retrieval(None)?);
     let options = BacktestOptions { startup: args.startup, ..BacktestOptions::default() };
     let backtest = Backtest::run(&history, advisory, options)

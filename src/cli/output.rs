@@ -1,6 +1,7 @@
 //! Data goes to stdout; logs and progress go to stderr.
 
 use std::io::{self, BufWriter, Write};
+use std::time::Duration;
 
 use anstream::AutoStream;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -105,7 +106,7 @@ pub fn warn(message: &str) {
     let _ = writeln!(io::stderr(), "warning: {}", crate::text::printable(message));
 }
 
-/// A progress bar over `total` steps (a spinner without one), shown only on a terminal and cleared when dropped.
+/// A progress bar over `total` steps (a running count without one), shown only on a terminal and cleared when dropped.
 pub fn progress(task: &'static str, total: Option<u64>) -> ProgressBar {
     let (bar, template) = match total {
         Some(total) => (ProgressBar::new(total), "{msg} {wide_bar} {percent}% ({eta} left)"),
@@ -113,4 +114,11 @@ pub fn progress(task: &'static str, total: Option<u64>) -> ProgressBar {
     };
     let style = ProgressStyle::with_template(template).expect("the templates above are well formed");
     bar.with_style(style).with_message(task).with_finish(ProgressFinish::AndClear)
+}
+
+/// Shows that a task with nothing to count is under way, until dropped.
+pub fn spinner(task: &'static str) -> ProgressBar {
+    let spinner = progress(task, None).with_style(ProgressStyle::default_spinner());
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
 }

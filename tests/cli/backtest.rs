@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::simulated_history::simulated_history;
 use crate::support::Sandbox;
+use crate::terminal::Terminal;
 
 const BACKTEST: [&str; 7] = ["backtest", "--history", "h.csv", "--sla", "p99=250ms", "--cpu", "1"];
 
@@ -138,4 +139,12 @@ fn it_reports_what_it_can_from_fewer_columns() {
     assert!(
         without(&["cpu", "latency", "violation-rate"]).as_str().unwrap().contains("needs latency with --sla, or CPU")
     );
+}
+
+#[test]
+fn its_spinner_shows_no_count() {
+    let sandbox = holding(&history());
+    let mut terminal = Terminal::start(&sandbox.command(&BACKTEST), 80, 24);
+    let screen = terminal.until(|screen| screen.contains("Replaying the history"));
+    assert!(!screen.contains("Replaying the history 0"), "{screen}");
 }

@@ -136,7 +136,7 @@ pub fn verify(context: &Context) -> anyhow::Result<()> {
         verdict: Verdict,
     }
     super::existing_store(context)?;
-    let spinner = super::spinner("Verifying");
+    let spinner = output::spinner("Verifying");
     let checked = context.advisory()?.verify();
     drop(spinner);
     let verdict = match checked {

@@ -67,10 +67,3 @@ fn workload_label(name: &str, cluster: &str) -> String {
     let workload = crate::situation::WorkloadId { cluster: cluster.to_owned(), name: name.to_owned() };
     crate::text::printable(&workload.to_string()).into_owned()
 }
-
-/// Shows that one long request is under way, until dropped.
-fn spinner(task: &'static str) -> indicatif::ProgressBar {
-    let spinner = super::output::progress(task, None).with_style(indicatif::ProgressStyle::default_spinner());
-    spinner.enable_steady_tick(std::time::Duration::from_millis(100));
-    spinner
-}

@@ -108,7 +108,7 @@ pub fn prune(context: &Context, args: &PruneArgs) -> anyhow::Result<()> {
     }
     let (budget, dry_run) = (args.budget.unwrap_or(context.config.advisor.case_budget), args.dry_run);
     let pruning = Pruning { filter: args.selection.filter()?, budget, imported: args.include_imported, dry_run };
-    let spinner = super::spinner("Pruning");
+    let spinner = output::spinner("Pruning");
     let workloads = context.advisory()?.prune(&pruning)?;
     drop(spinner);
     let report = Report { dry_run, budget, dropped: workloads.iter().map(|each| each.dropped).sum(), workloads };
