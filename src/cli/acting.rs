@@ -5,9 +5,8 @@ use std::path::PathBuf;
 use anyhow::Context as _;
 
 use super::Context;
-use super::source::above_zero;
+use super::source::up_to_a_day;
 use crate::cluster::Source;
-use crate::fuzzy::Rules;
 use crate::units::{Percent, Seconds};
 use crate::watch::{Applier, Limits, Policies, PolicyName, Token};
 
@@ -22,7 +21,7 @@ pub struct ActingArgs {
     #[arg(long)]
     apply: bool,
     /// The least time between two changes of one workload
-    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = above_zero)]
+    #[arg(long, value_name = "DURATION", default_value = "30s", value_parser = up_to_a_day)]
     apply_cooldown: Seconds,
     /// The most changes of all workloads in a minute
     #[arg(long, value_name = "COUNT", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
@@ -68,7 +67,7 @@ impl ActingArgs {
             has_target || self.target.is_none(),
             "--target is for --policy proportional, and for --policy step without the webhook"
         );
-        let rules = Rules::resolve(context.config.rules.as_deref())?;
+        let rules = context.rules()?;
         Ok(Policies::new(self.policy, self.target.unwrap_or(USUAL_TARGET), rules, &context.config.advisor, has_webhook))
     }
 

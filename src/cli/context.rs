@@ -51,11 +51,15 @@ impl Context {
         self.store.clone().or_else(in_data_dir).context("you have no data directory; pass --store DIR")
     }
 
+    /// The fuzzy rules, as configured.
+    pub fn rules(&self) -> anyhow::Result<Rules> {
+        Ok(Rules::resolve(self.config.rules.as_deref())?)
+    }
+
     /// The advisor, as configured.
     pub fn advisor(&self) -> anyhow::Result<Advisor> {
-        let Config { advisor, rules, taxonomies, .. } = &self.config;
-        Ok(Advisor::new(advisor.clone())
-            .with_knowledge(Rules::resolve(rules.as_deref())?, Taxonomies::resolve(taxonomies.as_deref())?))
+        let Config { advisor, taxonomies, .. } = &self.config;
+        Ok(Advisor::new(advisor.clone()).with_knowledge(self.rules()?, Taxonomies::resolve(taxonomies.as_deref())?))
     }
 
     /// Prints `value` as JSON, or through `as_text`, as `--output` asks.

@@ -8,11 +8,10 @@ use tracing_subscriber::prelude::*;
 
 use super::Context;
 use super::output::Format;
-use super::source::{SourceArgs, above_zero};
+use super::source::{SourceArgs, up_to_a_day};
 use super::watch::own_logs;
 use crate::advisory::Advisory;
 use crate::dashboard::{Dashboard, Herald, Knowledge, Mode, require_terminal};
-use crate::fuzzy::Rules;
 use crate::units::Seconds;
 use crate::watch::Watch;
 
@@ -29,7 +28,7 @@ pub struct Args {
 #[derive(Debug, clap::Args)]
 struct Watching {
     /// The time from one round to the next, when it watches a source itself
-    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = above_zero)]
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = up_to_a_day)]
     interval: Seconds,
     #[command(flatten)]
     source: SourceArgs,
@@ -70,7 +69,7 @@ pub fn run(context: &Context, Args { demo, watching }: &Args) -> anyhow::Result<
     );
     require_terminal()?;
     let retrieval = context.retrieval(None)?;
-    let rules = Rules::resolve(context.config.rules.as_deref())?;
+    let rules = context.rules()?;
     let knowledge = Knowledge { rules, weights: retrieval.weights, taxonomies: retrieval.taxonomies.clone() };
     let dashboard = match &watching.0 {
         None if *demo => Dashboard::demo(Advisory::in_memory(context.advisor()?, retrieval), knowledge),

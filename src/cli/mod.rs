@@ -110,6 +110,5 @@ fn run(Cli { global, command }: Cli) -> anyhow::Result<ExitCode> {
 
 /// A reader such as `head` that has seen enough is not a failure.
 fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.chain().any(<dyn std::error::Error>::is::<output::ClosedPipe>)
-        || error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(output::ClosedPipe::caused)
+    error.chain().filter_map(|cause| cause.downcast_ref::<io::Error>()).any(output::ClosedPipe::caused)
 }

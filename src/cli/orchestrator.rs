@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Context as _;
 
-use super::source::above_zero;
+use super::source::up_to_a_day;
 use super::{Context, output};
 use crate::cluster::kubernetes::{self, Kubernetes, Namespaces};
 use crate::cluster::swarm::{self, Swarm};
@@ -24,7 +24,7 @@ pub struct OrchestratorArgs {
     #[arg(long, value_name = "URL")]
     docker_host: Option<String>,
     /// How long to wait for each answer of the orchestrator
-    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = above_zero)]
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = up_to_a_day)]
     request_timeout: Seconds,
 }
 

@@ -43,10 +43,10 @@ impl ClosedPipe {
     }
 }
 
-/// Standard output, which drops colour unless it is a terminal that wants it.
-pub struct Colour(AutoStream<io::Stdout>);
+/// Standard output, whose broken pipe is marked as a [`ClosedPipe`].
+pub struct MarkedStream(AutoStream<io::Stdout>);
 
-impl Write for Colour {
+impl Write for MarkedStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write_all(bytes).map(|()| bytes.len()).map_err(ClosedPipe::mark)
     }
@@ -57,9 +57,9 @@ impl Write for Colour {
 }
 
 /// Buffered standard output.
-pub type Stdout = BufWriter<Colour>;
+pub type Stdout = BufWriter<MarkedStream>;
 
-/// Runs `write` on standard output, where it may use `anstyle` colours, and flushes.
+/// Runs `write` on standard output and flushes. Its `anstyle` colours reach only a terminal that wants them.
 pub fn with_stdout<T>(write: impl FnOnce(&mut Stdout) -> anyhow::Result<T>) -> anyhow::Result<T> {
     flushed(AutoStream::auto(io::stdout()), write)
 }
@@ -73,7 +73,7 @@ fn flushed<T>(
     stream: AutoStream<io::Stdout>,
     write: impl FnOnce(&mut Stdout) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let mut out = BufWriter::with_capacity(1 << 16, Colour(stream));
+    let mut out = BufWriter::with_capacity(1 << 16, MarkedStream(stream));
     let result = write(&mut out)?;
     out.flush()?;
     Ok(result)

@@ -143,11 +143,9 @@ impl Job {
     fn sections(&self, scan: &Scan, workloads: &[Listed]) -> anyhow::Result<Vec<Html>> {
         let groups = scan.workloads.chunk_by(|a, b| a.verdict == b.verdict);
         let pressing = groups.filter(|rows| rows[0].verdict <= Verdict::OverProvisioned);
-        let with_source = |row| {
-            let row: &Row = row;
-            Some((row, workloads.iter().find(|workload| workload.target.workload() == row.workload)?))
-        };
-        let chosen: Vec<_> = pressing.flat_map(|rows| rows.iter().take(DETAILED)).filter_map(with_source).collect();
+        let source_of = |row: &Row| workloads.iter().find(|workload| workload.target.workload() == row.workload);
+        let detailed = pressing.flat_map(|rows| rows.iter().take(DETAILED));
+        let chosen: Vec<_> = detailed.filter_map(|row| Some((row, source_of(row)?))).collect();
         let bar = output::progress("Drawing the report", Some(chosen.len() as u64));
         for_each(&chosen, |(row, workload)| {
             let backtest = self.scanner.compare(&self.history(workload)?);

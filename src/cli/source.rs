@@ -44,7 +44,7 @@ pub struct SourceArgs {
 }
 
 /// Reads a duration from a tenth of a second to a day.
-pub fn above_zero(text: &str) -> Result<Seconds, String> {
+pub fn up_to_a_day(text: &str) -> Result<Seconds, String> {
     let duration = text.parse::<Seconds>().map_err(|error| error.to_string())?;
     (0.1..=86_400.0).contains(&duration.0).then_some(duration).ok_or("it must be from 100ms to 1d".to_owned())
 }

@@ -12,7 +12,7 @@ use tracing_subscriber::prelude::*;
 
 use super::acting::ActingArgs;
 use super::output::Stdout;
-use super::source::{SourceArgs, SourceKind, above_zero};
+use super::source::{SourceArgs, SourceKind, up_to_a_day};
 use super::{Context, advice_text, output, watch_stdin};
 use crate::advice::ReasonCode;
 use crate::units::Seconds;
@@ -21,7 +21,7 @@ use crate::watch::{self, Posted, Watch};
 #[derive(Debug, clap::Args)]
 pub struct Args {
     /// The time from one round to the next
-    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = above_zero)]
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = up_to_a_day)]
     interval: Seconds,
     /// Where to serve /metrics, /advice, /healthz and /readyz; port 0 takes a free one
     #[arg(long, value_name = "ADDRESS:PORT", default_value = "127.0.0.1:9227")]

@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::{DemandArgs, percent, plot};
 use crate::advisory::Advisory;
 use crate::cli::{Context, output};
-use crate::fuzzy::Rules;
 use crate::input::name_of;
 use crate::simulation::{Cbr, Comparison, Contender, DAY, Demand, Entry, Fhs, Model, Policy, Reading, STEP, steps_in};
 use crate::text::printable;
@@ -83,7 +82,7 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
     scenario.scored.start = args.score_after.map_or(if steps >= 7 * DAY { 3 * DAY } else { 0 }, steps_in);
     ensure!(scenario.scored.start < steps, "--score-after leaves nothing of the {duration} to score");
 
-    let fhs = Fhs { rules: Rules::resolve(context.config.rules.as_deref())?, ..Fhs::default() };
+    let fhs = Fhs { rules: context.rules()?, ..Fhs::default() };
     let comparison = Comparison { scenario: &scenario, fhs, target: args.target, replicas: args.replicas, seed };
     let mut advisor = Cbr::on(Advisory::in_memory(context.advisor()?, context.retrieval(None)?));
     let progress = output::progress("Simulating", Some(steps as u64));

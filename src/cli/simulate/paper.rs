@@ -4,7 +4,6 @@ use std::io::{self, Write};
 
 use super::percent;
 use crate::cli::{Context, output};
-use crate::fuzzy::Rules;
 use crate::simulation::{Experiment, Series};
 
 #[derive(Debug, clap::Args)]
@@ -15,7 +14,7 @@ pub struct Args {
 }
 
 pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
-    context.print(&Experiment::run(Rules::resolve(context.config.rules.as_deref())?, args.seed), write)
+    context.print(&Experiment::run(context.rules()?, args.seed), write)
 }
 
 fn write(out: &mut impl Write, experiment: &Experiment) -> io::Result<()> {
