@@ -11,6 +11,7 @@ mod replay;
 mod result;
 mod surface;
 mod verdict;
+mod wording;
 
 pub use self::hpa::{HpaName, HpaProposal};
 use self::model::FittedService;

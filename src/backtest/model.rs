@@ -161,7 +161,8 @@ impl FittedService {
         let rows = usable(rows);
         let mut cpu = Cpu::fit(&rows);
         let response = match record.evidence {
-            Evidence::Cpu => cpu.map(|_| None)?,
+            Evidence::Cpu if cpu.is_none() => return None,
+            Evidence::Cpu => None,
             _ => Some(Response::fit(&rows, record.promise, cpu)?),
         };
         // A full replica does no more work, so an HPA whose target is above that never grows it.
@@ -217,6 +218,7 @@ impl FittedService {
         let load =
             |keep: &dyn Fn(&Step) -> bool| steps.iter().filter(|step| keep(step)).map(|step| step.rate).sum::<f64>();
         let beyond = load(&|step| step.rate / f64::from(step.ready) > self.highest_seen);
+        // A run without load gives NaN, and an empty sum is negative zero.
         Share((beyond / load(&|step| step.rate > 0.0)).max(0.0).abs())
     }
 }
