@@ -140,6 +140,11 @@ impl Observation {
             application_latency_ratio: latency_ratio,
         }
     }
+
+    /// Whether the application's latency is known to have reached its limit.
+    pub(super) fn is_over_limit(&self) -> bool {
+        self.application_latency_ratio.is_some_and(|ratio| ratio >= 1.0)
+    }
 }
 
 /// What follows one action by every agent.

@@ -4,8 +4,10 @@ mod application;
 mod environment;
 mod learning;
 mod protocol;
+mod trial;
 
 pub use application::Application;
 pub use environment::{Action, Environment, Observation, Rules, Transition};
-pub use learning::{Evaluation, QTable, ThresholdAgent, Trial};
+pub use learning::ThresholdAgent;
 pub use protocol::Session;
+pub use trial::{Evaluation, Trial};
