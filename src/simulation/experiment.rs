@@ -7,6 +7,7 @@ use super::{Contender, Demand, Fhs, Hpa, HpaSettings, Model, Policy, Scenario, S
 use crate::units::Percent;
 
 const REPEATS: u64 = 3;
+const RAMP_SECONDS: f64 = 180.0;
 
 /// The service idles for a minute before each ramp, so that there are metrics when it starts.
 const IDLE_STEPS: usize = 4;
@@ -29,7 +30,7 @@ impl Means {
     fn of(scores: &[Score]) -> Self {
         let mean = |of: fn(&Score) -> f64| scores.iter().map(of).sum::<f64>() / scores.len() as f64;
         Self {
-            replicas: mean(|score| score.replica_hours * 3600.0 / 180.0),
+            replicas: mean(|score| score.replica_hours * 3600.0 / RAMP_SECONDS),
             violation_share: mean(Score::violation_share),
             scale_events: mean(|score| score.scale_events),
         }

@@ -22,8 +22,7 @@ pub struct Preset {
     pub name: &'static str,
     /// The advisor is never tuned on it.
     pub held_out: bool,
-    /// Its file.
-    pub yaml: &'static str,
+    yaml: &'static str,
 }
 
 /// The models that are built in.

@@ -47,12 +47,6 @@ impl Stepwise {
     }
 }
 
-impl Default for Stepwise {
-    fn default() -> Self {
-        Self::new(Percent(70.0), Percent(35.0), 1)
-    }
-}
-
 impl Policy for Stepwise {
     fn decide(&mut self, reading: &Reading) -> u32 {
         match reading.cpu() {
@@ -91,7 +85,7 @@ mod tests {
     #[test]
     fn steps_come_once_a_minute_while_cpu_is_past_a_threshold() {
         let cpus = [50.0, 90.0, 90.0, 90.0, 90.0, 90.0, 50.0, 50.0, 50.0, f64::NAN, 10.0];
-        assert_eq!(counts(Stepwise::default(), 4, &cpus), [4, 5, 5, 5, 5, 6, 6, 6, 6, 6, 5]);
+        assert_eq!(counts(Stepwise::new(Percent(70.0), Percent(35.0), 1), 4, &cpus), [4, 5, 5, 5, 5, 6, 6, 6, 6, 6, 5]);
     }
 
     #[test]
