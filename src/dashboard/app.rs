@@ -7,7 +7,8 @@ use strum::VariantArray;
 
 use super::browser::Browser;
 use super::keys::{Action, Motion};
-use super::loader::{Query, Wanted};
+use super::loader::Wanted;
+use super::query::Query;
 use super::roster::Roster;
 use super::snapshot::{Snapshot, Study, Subject, Update};
 use super::trial::Knobs;

@@ -9,6 +9,7 @@ mod browser;
 mod demo;
 mod keys;
 mod loader;
+mod query;
 mod roster;
 mod screen;
 mod snapshot;

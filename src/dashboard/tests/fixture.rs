@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::advice::{Direction, LoadUnit};
 use crate::case::Case;
 use crate::dashboard::app::App;
-use crate::dashboard::loader::Query;
+use crate::dashboard::query::Query;
 use crate::dashboard::snapshot::{Fleet, Knowledge, Mode, Shelf, Snapshot, Study, Subject, Update};
 use crate::dashboard::trial::{Answer, Trial};
 use crate::fuzzy::{Inputs, Rules};
