@@ -232,12 +232,12 @@ impl App {
             View::Fuzzy => self.study().and_then(|study| study.inference.as_ref()).map_or(0, |run| run.fired.len()),
             View::WhatIf => self.knobs.all().len(),
         };
-        self.row = motion.from(self.row.min(rows.saturating_sub(1)), rows, page);
+        self.row = motion.target(self.row.min(rows.saturating_sub(1)), rows, page);
     }
 
     fn browse(&mut self, motion: Motion, page: usize) {
         let total = self.data.shelf.as_ref().map_or(0, |shelf| shelf.total);
-        self.browser.cursor = motion.from(self.browser.cursor, total, page);
+        self.browser.cursor = motion.target(self.browser.cursor, total, page);
     }
 
     /// Goes to a neighbour of the subject in the list that it came from.

@@ -73,10 +73,3 @@ impl Browser {
         (self.filter, self.cursor) = (filter, 0);
     }
 }
-
-impl Shelf {
-    /// The case in `row` of the whole list, if it is loaded.
-    pub fn case(&self, row: usize) -> Option<&Arc<Case>> {
-        self.cases.get(row.checked_sub(self.listing.offset)?)
-    }
-}

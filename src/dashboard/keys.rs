@@ -45,7 +45,7 @@ pub enum Motion {
 
 impl Motion {
     /// Where it leads from `row` in a list of `rows`.
-    pub fn from(self, row: usize, rows: usize, page: usize) -> usize {
+    pub fn target(self, row: usize, rows: usize, page: usize) -> usize {
         let target = match self {
             Self::Rows(steps) => row.saturating_add_signed(steps),
             Self::Pages(steps) => row.saturating_add_signed(steps * page as isize),

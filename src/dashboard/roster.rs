@@ -69,7 +69,7 @@ impl Roster {
     }
 
     pub fn go(&mut self, motion: Motion, page: usize) {
-        self.cursor = motion.from(self.cursor, self.rows.len(), page);
+        self.cursor = motion.target(self.cursor, self.rows.len(), page);
         self.choose();
     }
 

@@ -112,6 +112,13 @@ pub struct Shelf {
     pub cases: Vec<Arc<Case>>,
 }
 
+impl Shelf {
+    /// The case in `row` of the whole list, if it is loaded.
+    pub fn case(&self, row: usize) -> Option<&Arc<Case>> {
+        self.cases.get(row.checked_sub(self.listing.offset)?)
+    }
+}
+
 /// News for the snapshot.
 #[derive(Debug)]
 pub enum Update {

@@ -36,6 +36,10 @@ pub fn rate(requests: Option<Amount>) -> String {
     known(requests.map(|rate| number(rate.0)))
 }
 
+pub fn requests(rate: Amount) -> String {
+    format!("{} req/s", number(rate.0))
+}
+
 /// A duration in its largest whole unit.
 pub fn age(Seconds(seconds): Seconds) -> String {
     let units = [(86_400.0, 'd'), (3600.0, 'h'), (60.0, 'm')];

@@ -121,14 +121,20 @@ fn every_window_size_shows_how_to_quit() {
     let world = World::new("店");
     for keys in SCREENS {
         let app = after(&world, keys);
-        for (width, height) in [(0, 0), (1, 1), (3, 60), (300, 1)] {
-            assert_eq!(buffer(&app, width, height).content.len(), usize::from(width * height));
-        }
         for (width, height) in
             [(12, 3), (39, 24), (40, 10), (41, 11), (47, 13), (60, 17), (139, 10), (140, 16), (40, 70)]
         {
             let shown = frame(&app, width, height);
             assert!(shown.contains("q quit") || shown.contains("esc clear"), "{shown}");
         }
+    }
+}
+
+#[test]
+fn a_window_with_almost_no_cells_shows_what_fits_of_the_warning() {
+    let app = World::new("店").app();
+    for (width, height, expected) in [(0, 0, ""), (1, 1, "…"), (3, 60, "To…"), (300, 1, "Too small")] {
+        let shown = frame(&app, width, height);
+        assert_eq!(shown.trim().lines().next().unwrap_or_default(), expected, "{width}×{height}");
     }
 }

@@ -60,6 +60,7 @@ pub fn headline(data: &Snapshot, subject: &Subject, area: Rect, buffer: &mut Buf
     write(buffer, area, line);
 }
 
+/// The guards are the codes that are declared from `Paused` on.
 fn is_guard(code: ReasonCode) -> bool {
     code as u8 >= ReasonCode::Paused as u8
 }

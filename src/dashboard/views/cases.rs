@@ -54,7 +54,7 @@ pub fn draw(app: &App, area: Rect, buffer: &mut Buffer) {
     let selected = shelf.case(app.browser.cursor);
     let inner = panel(buffer, detail, &selected.map_or("Case".to_owned(), |case| safe(&case.id)), "");
     if let Some(case) = selected {
-        write_lines(buffer, inner, tree::situation(&case.situation).into_iter().chain(tree::story(case)).collect());
+        write_lines(buffer, inner, tree::case(case));
     }
     let inner = panel(buffer, nearest, "Nearest cases", "");
     if let Some(study) = app.study() {

@@ -16,13 +16,18 @@ fn labelled(label: &'static str, facts: impl IntoIterator<Item = Option<String>>
     Line::from(vec![Span::styled(label, ACCENT), " ".into(), facts])
 }
 
+/// The situation of `case`, and then its story.
+pub fn case(case: &Case) -> Vec<Line<'static>> {
+    situation(&case.situation).into_iter().chain(story(case)).collect()
+}
+
 /// What was done, and how it turned out.
 pub fn story(Case { action, outcome, .. }: &Case) -> [Line<'static>; 2] {
     let by = if action.by == Actor::Unknown { String::new() } else { format!(" by {}", action.by) };
     let measured = [
         outcome.proxy.then(|| "by CPU".to_owned()),
         outcome.latency.map(|latency| latency.to_string()),
-        outcome.requests_per_second.map(|rate| format!("{} req/s", words::number(rate.0))),
+        outcome.requests_per_second.map(words::requests),
         outcome.cpu.map(|cpu| format!("cpu {:.0}%", cpu.0)),
         outcome.violation_rate.filter(|rate| rate.0 >= 1e-4).map(|rate| format!("{rate} late")),
     ];
@@ -52,7 +57,7 @@ pub fn situation(situation: &Situation) -> Vec<Line<'static>> {
     let demand = [
         Some(counted(replicas.current, "replica")),
         replicas.ready.filter(|ready| *ready != replicas.current).map(|ready| format!("{ready} ready")),
-        load.requests_per_second.map(|rate| format!("{} req/s", words::number(rate.0))),
+        load.requests_per_second.map(words::requests),
         load.backlog.map(|backlog| format!("backlog {}", words::number(backlog.0))),
     ];
     let names = [&container.name, &container.type_name].map(|name| name.as_deref().map(safe));

@@ -21,10 +21,12 @@ pub fn draw(app: &App, trial: &Trial, area: Rect, buffer: &mut Buffer) {
     let Trial { before, after, .. } = trial;
     let knobs_height = app.knobs.all().len() as u16 + 2;
     let is_tall = area.height >= 36 && !app.is_zoomed;
-    let upper_height = match () {
-        () if app.is_zoomed => 7,
-        () if is_tall => knobs_height + 9,
-        () => knobs_height.min(area.height * 3 / 4),
+    let upper_height = if app.is_zoomed {
+        7
+    } else if is_tall {
+        knobs_height + 9
+    } else {
+        knobs_height.min(area.height * 3 / 4)
     };
     let [upper, lower] = area.layout(&Layout::vertical([Length(upper_height), Fill(1)]));
     let [left, right] = upper.layout(&Layout::horizontal([Fill(2), Fill(3)]));
@@ -83,7 +85,7 @@ fn facts(Answer { situation, advice, .. }: &Answer) -> [Line<'static>; 4] {
         None => Line::styled("○ unknown", FAINT),
         known => Line::from(vec![words::state(known), format!(" {}", words::latency(situation)).into()]),
     };
-    let load = situation.load.requests_per_second.map(|rate| format!("{} req/s", words::number(rate.0)));
+    let load = situation.load.requests_per_second.map(words::requests);
     let basis = Span::styled(format!(" {}", advice::basis(advice)), FAINT);
     [
         words::known(load).into(),

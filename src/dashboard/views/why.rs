@@ -51,7 +51,7 @@ pub fn draw(app: &App, study: &Study, area: Rect, buffer: &mut Buffer) {
     let inner = panel(buffer, left, "Now", words::time(now.time, "%F %R"));
     write_lines(buffer, inner, lines);
     let inner = panel(buffer, right, "Then", safe(&precedent.case.id));
-    write_lines(buffer, inner, tree::situation(then).into_iter().chain(tree::story(&precedent.case)).collect());
+    write_lines(buffer, inner, tree::case(&precedent.case));
 }
 
 fn draw_terms(
