@@ -1,7 +1,6 @@
 //! Documents as people and programs really write them, and the limits of their size.
 
 use std::fmt::Write;
-use std::process::Command;
 
 use crate::support::{Sandbox, repo_file};
 
@@ -88,9 +87,9 @@ fn what_cannot_be_read_safely_is_refused_in_plain_words() {
 
 /// The error of `cbr ARGS` with 96 MiB to allocate, of which running out is an abort.
 fn refusal_in_little_memory(sandbox: &Sandbox, args: &[&str]) -> String {
-    let mut shell = Command::new("sh");
+    let mut shell = sandbox.program("sh");
     shell.args(["-c", r#"ulimit -d 98304 && exec "$@""#, "sh", env!("CARGO_BIN_EXE_cbr")]).args(args);
-    let output = shell.current_dir(sandbox.dir()).env_clear().env("CBR_STORE", sandbox.store()).output().unwrap();
+    let output = shell.output().unwrap();
     let error = String::from_utf8_lossy(&output.stderr).into_owned();
     assert!(output.status.code() == Some(1) && error.len() < 2000, "{}: {error:.2000}", output.status);
     error

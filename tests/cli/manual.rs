@@ -1,7 +1,6 @@
 //! `cbr schema`, `cbr completions` and `cbr man`.
 
 use std::fs;
-use std::process::Command;
 
 use crate::support::{Sandbox, repo_file};
 
@@ -38,8 +37,8 @@ fn bash_completes_commands_flags_and_values() {
     for (typed, offered) in
         [("cbr ret", "retrieve"), ("cbr retrieve --sit", "--situation"), ("cbr cases list --output j", "json")]
     {
-        let mut bash = Command::new("bash");
-        bash.current_dir(sandbox.dir()).args(["-c", press_tab, "bash"]).args(typed.split(' '));
+        let mut bash = sandbox.program("bash");
+        bash.args(["-c", press_tab, "bash"]).args(typed.split(' '));
         assert_eq!(String::from_utf8(bash.output().unwrap().stdout).unwrap().trim(), offered);
     }
 }

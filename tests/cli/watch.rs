@@ -24,6 +24,10 @@ current-context: a"
     (sandbox, servers)
 }
 
+fn client() -> reqwest::blocking::Client {
+    reqwest::blocking::Client::builder().no_proxy().build().unwrap()
+}
+
 /// Starts `cbr watch`, hands its URL to `meanwhile`, stops it with SIGTERM, and returns its first log lines.
 fn watch(sandbox: &Sandbox, args: &[&str], meanwhile: impl FnOnce(&str) + std::panic::UnwindSafe) -> String {
     let mut command =
@@ -41,7 +45,7 @@ fn watch(sandbox: &Sandbox, args: &[&str], meanwhile: impl FnOnce(&str) + std::p
 fn a_watch_that_sees_nothing_is_alive_gives_no_count_and_stops_at_once() {
     let (sandbox, _servers) = silent_clusters();
     watch(&sandbox, &[], |url| {
-        let client = reqwest::blocking::Client::builder().no_proxy().build().unwrap();
+        let client = client();
         let get = |path: &str| client.get(format!("{url}{path}")).send().unwrap();
         let statuses = ["/healthz", "/readyz", "/advice", "/advice/shop/api"].map(|path| get(path).status().as_u16());
         assert_eq!(statuses, [200, 503, 503, 503]);
@@ -120,7 +124,7 @@ fn flags_that_would_be_ignored_or_do_harm_are_refused() {
 
 /// The status of a POST.
 fn status(url: &str, path: &str, authorization: Option<&str>, body: &str) -> u16 {
-    let request = reqwest::blocking::Client::builder().no_proxy().build().unwrap().post(format!("{url}{path}"));
+    let request = client().post(format!("{url}{path}"));
     let request = authorization.into_iter().fold(request, |request, value| request.header("Authorization", value));
     request.body(body.to_owned()).send().unwrap().status().as_u16()
 }
