@@ -3,7 +3,7 @@
 use cbr::simulation::{DAY, Hpa, HpaSettings, Score, counted_share, geometric_mean};
 
 use crate::baselines::Verdict;
-use crate::report::{by_trial, each, over_limit, ratio, table, target, whole};
+use crate::report::{by_trial, each, over_limit, percent, ratio, table, target, whole};
 use crate::trial::Trial;
 
 /// The share of requests that a p99 SLA allows over the limit.
@@ -27,7 +27,7 @@ pub fn run(trials: &[Trial]) {
             whole(verdict.tuned.replica_hours),
             verdict.tuned.settings.to_string(),
             over_limit(&verdict.stock),
-            format!("{:.2}%", 100.0 * verdict.least_hpa_share),
+            percent(verdict.least_hpa_share),
             ratio(verdict.waste_ratio()) + if verdict.bracketed { "" } else { "!" },
             ratio(verdict.violation_ratio()),
             ratio(verdict.event_ratio()),

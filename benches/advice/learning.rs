@@ -5,14 +5,14 @@ use cbr::simulation::{DAY, Handover, Hpa, HpaSettings, Policy, Reading, Score, g
 
 use crate::baselines::Verdict;
 use crate::headline::means;
-use crate::report::{by_trial, each, over_limit, ratio, table, whole};
+use crate::report::{by_trial, each, over_limit, percent, ratio, table, whole};
 use crate::trial::{SCORED_FROM, Trial};
 
 /// Prints one row of geometric means for each variant.
 fn compare(title: &str, variants: &[(&str, Vec<&Verdict>)]) {
     let row = |(name, verdicts): &(&str, Vec<&Verdict>)| {
         let mean = |of: fn(&Score) -> f64| geometric_mean(verdicts.iter().map(|verdict| of(&verdict.score).max(1e-6)));
-        let own = [whole(mean(|score| score.replica_hours)), format!("{:.2}%", 100.0 * mean(Score::violation_share))];
+        let own = [whole(mean(|score| score.replica_hours)), percent(mean(Score::violation_share))];
         [&[name.to_string()][..], &own, &means(verdicts).map(ratio)].concat()
     };
     table(title, "advisor|hours|over|waste|violations|events", variants.iter().map(row));

@@ -58,6 +58,10 @@ pub fn whole(number: f64) -> String {
     format!("{number:.0}")
 }
 
+pub fn percent(share: f64) -> String {
+    format!("{:.2}%", 100.0 * share)
+}
+
 pub fn over_limit(score: &Score) -> String {
-    format!("{:.2}%", 100.0 * score.violation_share())
+    percent(score.violation_share())
 }

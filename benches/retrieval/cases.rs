@@ -16,7 +16,7 @@ use crate::embedding::{Point, embed};
 
 const QUERIES: usize = 1000;
 
-/// The default `advisor.case_budget`.
+/// Twice the default `advisor.case_budget`.
 const CASES_PER_WORKLOAD: usize = 1000;
 
 /// Newcomers are numbered from here, clear of any fleet.
