@@ -1,6 +1,7 @@
 //! Data goes to stdout; logs and progress go to stderr.
 
 use std::io::{self, BufWriter, Write};
+use std::time::Duration;
 
 use anstream::AutoStream;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
@@ -42,10 +43,10 @@ impl ClosedPipe {
     }
 }
 
-/// Standard output, which drops colour unless it is a terminal that wants it.
-pub struct Colour(AutoStream<io::Stdout>);
+/// Standard output, whose broken pipe is marked as a [`ClosedPipe`].
+pub struct MarkedStream(AutoStream<io::Stdout>);
 
-impl Write for Colour {
+impl Write for MarkedStream {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.0.write_all(bytes).map(|()| bytes.len()).map_err(ClosedPipe::mark)
     }
@@ -56,9 +57,9 @@ impl Write for Colour {
 }
 
 /// Buffered standard output.
-pub type Stdout = BufWriter<Colour>;
+pub type Stdout = BufWriter<MarkedStream>;
 
-/// Runs `write` on standard output, where it may use `anstyle` colours, and flushes.
+/// Runs `write` on standard output and flushes. Its `anstyle` colours reach only a terminal that wants them.
 pub fn with_stdout<T>(write: impl FnOnce(&mut Stdout) -> anyhow::Result<T>) -> anyhow::Result<T> {
     flushed(AutoStream::auto(io::stdout()), write)
 }
@@ -72,7 +73,7 @@ fn flushed<T>(
     stream: AutoStream<io::Stdout>,
     write: impl FnOnce(&mut Stdout) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
-    let mut out = BufWriter::with_capacity(1 << 16, Colour(stream));
+    let mut out = BufWriter::with_capacity(1 << 16, MarkedStream(stream));
     let result = write(&mut out)?;
     out.flush()?;
     Ok(result)
@@ -105,7 +106,7 @@ pub fn warn(message: &str) {
     let _ = writeln!(io::stderr(), "warning: {}", crate::text::printable(message));
 }
 
-/// A progress bar over `total` steps (a spinner without one), shown only on a terminal and cleared when dropped.
+/// A progress bar over `total` steps (a running count without one), shown only on a terminal and cleared when dropped.
 pub fn progress(task: &'static str, total: Option<u64>) -> ProgressBar {
     let (bar, template) = match total {
         Some(total) => (ProgressBar::new(total), "{msg} {wide_bar} {percent}% ({eta} left)"),
@@ -113,4 +114,11 @@ pub fn progress(task: &'static str, total: Option<u64>) -> ProgressBar {
     };
     let style = ProgressStyle::with_template(template).expect("the templates above are well formed");
     bar.with_style(style).with_message(task).with_finish(ProgressFinish::AndClear)
+}
+
+/// Shows that a task with nothing to count is under way, until dropped.
+pub fn spinner(task: &'static str) -> ProgressBar {
+    let spinner = progress(task, None).with_style(ProgressStyle::default_spinner());
+    spinner.enable_steady_tick(Duration::from_millis(100));
+    spinner
 }

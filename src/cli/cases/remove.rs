@@ -58,7 +58,9 @@ fn meant(context: &Context, advisory: &mut Advisory, args: &ForgetArgs) -> anyho
     let workload = WorkloadId { cluster, name };
     match (from.zip(to), unknown) {
         (Some((from, to)), unknown) => {
-            unknown.inspect(|unknown| eprintln!("warning: {unknown}; the period will be left out when it is learnt"));
+            if let Some(unknown) = unknown {
+                output::warn(&format!("{unknown}; the period will be left out when it is learnt"));
+            }
             Ok(Forget::Period { workload, from, to })
         }
         _ if !args.all => bail!("give the period with both --from and --to, or --all for the whole workload"),
@@ -106,7 +108,7 @@ pub fn prune(context: &Context, args: &PruneArgs) -> anyhow::Result<()> {
     }
     let (budget, dry_run) = (args.budget.unwrap_or(context.config.advisor.case_budget), args.dry_run);
     let pruning = Pruning { filter: args.selection.filter()?, budget, imported: args.include_imported, dry_run };
-    let spinner = super::spinner("Pruning");
+    let spinner = output::spinner("Pruning");
     let workloads = context.advisory()?.prune(&pruning)?;
     drop(spinner);
     let report = Report { dry_run, budget, dropped: workloads.iter().map(|each| each.dropped).sum(), workloads };
