@@ -7,6 +7,7 @@ use kube::api::WatchParams;
 use super::api::{Api, Failure, qualified};
 use super::inventory::Member;
 use super::mirrors::{Check, Need};
+use super::workload::BUILT_IN;
 use super::{Cluster, metrics_api};
 use crate::cluster::{Finding, Status};
 use crate::text::counted;
@@ -61,7 +62,7 @@ async fn permission(api: &Api, mut check: Check) -> Finding {
         check.result = may_watch(api, &path).await;
     }
     let Some(gap) = check.gap() else { return Finding::new(name, Status::Found, "may list and watch") };
-    let blocks = check.need == Need::Essential || check.resource.kind == "Deployment";
+    let blocks = check.need == Need::Essential || check.is_of(BUILT_IN, "Deployment");
     let fix = if check.result.is_err_and(|failure| failure.has_code(403)) {
         format!("grant get, list and watch on {name} in {}", place(api.namespace_of(&check.resource)))
     } else {

@@ -35,6 +35,11 @@ pub struct Check {
 }
 
 impl Check {
+    /// Whether this mirror holds `kind` of `group`. Other groups reuse the built-in kinds' names.
+    pub fn is_of(&self, group: &str, kind: &str) -> bool {
+        self.resource.group == group && self.resource.kind == kind
+    }
+
     /// What is missing, and why.
     pub fn gap(&self) -> Option<String> {
         let loss = match self.need {

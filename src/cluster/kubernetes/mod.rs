@@ -31,6 +31,7 @@ use self::api::{Api, Failure};
 use self::inventory::Member;
 use self::mirrors::{Check, Mirrors, Need};
 use self::observe::Readings;
+use self::workload::Workload;
 use super::{Finding, Observed, Round, Source, WriteError, Writer};
 use crate::prometheus::Prometheus;
 use crate::settings::Config;
@@ -136,12 +137,10 @@ impl Cluster {
         let members = inventory.members();
         let mut workloads: Vec<_> = members.iter().map(|member| member.outline(&self.config, now)).collect();
         let doubt = checks.iter().filter(|check| check.need == Need::Autoscalers).find_map(Check::gap);
-        let failed: Vec<_> = checks.iter().filter(|check| check.result.is_err()).collect();
         let mut visible = Vec::new();
         for (member, observed) in members.iter().zip(&mut workloads) {
             observed.doubt.clone_from(&doubt);
-            let of_its_kind = failed.iter().find(|check| check.resource.kind == member.workload.kind);
-            match blind.clone().or_else(|| of_its_kind?.gap()).or_else(|| member.fault()) {
+            match blind.clone().or_else(|| gap_of_kind(&checks, member.workload)).or_else(|| member.fault()) {
                 Some(why) => observed.blind(why),
                 None => visible.push((member, observed)),
             }
@@ -149,7 +148,7 @@ impl Cluster {
         if blind.is_some() {
             return Round { workloads, blind, gaps: Vec::new() };
         }
-        let mut gaps: Vec<_> = failed.into_iter().filter_map(Check::gap).collect();
+        let mut gaps: Vec<_> = checks.iter().filter_map(Check::gap).collect();
         match self.measure(&mut visible, now).await {
             Ok(missing) => gaps.extend(missing),
             Err(why) => {
@@ -201,4 +200,9 @@ fn blindness(checks: &[Check]) -> Option<String> {
     let of = |need| checks.iter().filter(move |check| check.need == need);
     let no_workloads = of(Need::Workloads).all(|check| check.result.is_err());
     of(Need::Essential).chain(of(Need::Workloads).filter(|_| no_workloads)).find_map(Check::gap)
+}
+
+/// Why what is known of `workload` may be out of date: its own kind cannot be read.
+fn gap_of_kind(checks: &[Check], workload: &Workload) -> Option<String> {
+    checks.iter().find(|check| check.is_of(&workload.group, &workload.kind))?.gap()
 }

@@ -7,9 +7,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::api::resource;
+use super::api::{Failure, resource};
 use super::inventory::Inventory;
 use super::metrics_api::List;
+use super::mirrors::{Check, Need};
 use super::observe::Readings;
 use super::workload::{Kind, USUAL_COUNT, Workload};
 use crate::input::Validate;
@@ -298,4 +299,20 @@ fn a_bad_annotation_is_a_fault_of_its_workload_alone() {
         faults,
         [Some("annotations, in cbr.pasued: unknown field `pasued`; did you mean `paused`?".into()), None]
     );
+}
+
+#[test]
+fn an_unreadable_kind_does_not_blind_its_namesake_in_another_group() {
+    let mut shop = Shop::default();
+    shop.workload("apps", "StatefulSet", "plain", None, json!({}));
+    shop.workload("apps.kruise.io", "StatefulSet", "advanced", None, json!({}));
+    let forbidden = Failure::Refused { code: 403, message: "forbidden".to_owned() };
+    let checks = [("apps", Ok(())), ("apps.kruise.io", Err(forbidden))].map(|(group, result)| Check {
+        resource: resource(group, "v1", "StatefulSet", "statefulsets"),
+        need: Need::Workloads,
+        result,
+    });
+    let gap = |index: usize| super::gap_of_kind(&checks, &shop.inventory.workloads[index]);
+    assert_eq!(gap(0), None);
+    assert!(gap(1).is_some_and(|why| why.starts_with("cannot read statefulsets.apps.kruise.io")));
 }
