@@ -6,8 +6,9 @@ use super::answer::Series;
 use super::catalog::Catalog;
 use super::client::{Client, Span};
 use super::containers::{self, Cadvisor};
-use super::preset::{self, Source};
+use super::preset;
 use super::promql::Selector;
+use super::source::Source;
 use super::{Error, Prometheus, PrometheusSettings};
 
 /// Prometheus' default, taken when no counter has moved lately.

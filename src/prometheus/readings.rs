@@ -6,7 +6,7 @@ use super::answer::Series;
 use super::client::Client;
 use super::containers::Reach;
 use super::histogram::Histogram;
-use super::preset::Source;
+use super::source::Source;
 use super::{Error, Missing, Target, Traffic};
 use crate::units::Seconds;
 

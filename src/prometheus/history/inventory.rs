@@ -96,7 +96,7 @@ impl Listed {
 }
 
 pub async fn list(archive: &Archive, namespace: Option<&str>) -> Result<Vec<Listed>, Error> {
-    let inventory = Inventory { archive, span: archive.period.0.start..=archive.period.0.end() };
+    let inventory = Inventory { archive, span: archive.period.span() };
     let (listed, looked_for, fix) = match archive.prometheus.orchestrator {
         Orchestrator::Kubernetes => {
             let mut listed = Vec::new();

@@ -6,79 +6,28 @@ mod declared;
 mod inventory;
 mod learn;
 mod ledger;
+mod period;
 mod reader;
 mod requests;
 mod singletons;
 mod size;
 mod usage;
-
-use std::sync::atomic::{AtomicUsize, Ordering};
-
-use jiff::Timestamp;
+mod workers;
 
 pub use self::inventory::Listed;
 pub(super) use self::inventory::examine;
 pub use self::learn::{LearnError, Lesson, learn};
 pub use self::ledger::Ledger;
+pub use self::period::Period;
 use self::reader::Reader;
+pub use self::workers::for_each;
 use super::client::{Client, Patience};
 use super::containers::CPU;
 use super::layout::Layout;
-use super::promql::Grid;
 use super::spike::{Sceptic, Signals};
 use super::{Error, Prometheus};
 use crate::history::{History, Sample};
 use crate::situation::{Inelastic, Resources, WorkloadId};
-use crate::units::Seconds;
-
-/// The most steps in one period: over three months of minutes, and about 60 MB for each workload in hand.
-const MAX_STEPS: i64 = 150_000;
-/// How many workloads are in hand at once: enough to keep both ends busy, few enough to spare a shared server.
-const WORKERS: usize = 4;
-
-/// The times that a history is read at.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Period(Grid);
-
-impl Period {
-    /// Each whole multiple of `step` after `from` and up to `to`. Query caches need such times.
-    pub fn new(from: Timestamp, to: Timestamp, step: Seconds) -> Result<Self, String> {
-        if !(1.0..=3600.0).contains(&step.0) || step.0.fract() != 0.0 {
-            return Err("--step must be whole seconds, from 1s to 1h".to_owned());
-        }
-        let step = step.0 as i64;
-        let [before, last] = [from, to].map(|time| time.as_second().div_euclid(step));
-        match last - before {
-            ..1 => Err(format!("the period from {from:.0} to {to:.0} holds no step; give an earlier --since")),
-            len @ ..=MAX_STEPS => Ok(Self(Grid { start: (before + 1) * step, step, len: len as usize })),
-            len => Err(format!("the period has {len} steps, over the limit of {MAX_STEPS}; give a longer --step")),
-        }
-    }
-
-    /// Its first time.
-    pub fn start(self) -> Timestamp {
-        timestamp(self.0.start)
-    }
-
-    /// Its last time.
-    pub fn end(self) -> Timestamp {
-        timestamp(self.0.end())
-    }
-
-    /// The time between samples.
-    pub fn step(self) -> Seconds {
-        Seconds(self.0.step as f64)
-    }
-
-    /// The part that is later than `time`, if any is.
-    pub fn after(self, time: Timestamp) -> Option<Self> {
-        Self::new(time.max(timestamp(self.0.start - 1)), self.end(), self.step()).ok()
-    }
-}
-
-fn timestamp(second: i64) -> Timestamp {
-    Timestamp::from_second(second).unwrap_or(Timestamp::MIN)
-}
 
 /// One workload's history could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -108,7 +57,7 @@ impl Archive {
             cause: error.to_string(),
         };
         let (runtime, client) = (runtime.map_err(unreachable)?, prometheus.client.with_patience(Patience::HISTORY));
-        let (span, end) = (period.0.start..=period.0.end(), Some(period.0.end()));
+        let (span, end) = (period.span(), Some(period.grid().end()));
         let layout = runtime.block_on(Layout::detect(prometheus, &client, inventory::METRICS, &span, end))?;
         Ok(Self { runtime, prometheus: prometheus.clone(), client, layout, period, cluster: cluster.to_owned() })
     }
@@ -132,10 +81,9 @@ impl Archive {
     /// Reads `workload`'s history over `period`. Why a signal is missing throughout is in its template's gaps.
     pub fn fetch(&self, workload: &Listed, period: Period) -> Result<History, FetchError> {
         self.ask_about(workload, async {
-            let (layout, grid) = (&self.layout, period.0);
+            let (layout, grid) = (&self.layout, period.grid());
             let mut reader = Reader::new(&self.client, grid);
-            let blank = |index| Sample { time: timestamp(grid.time(index)), ..Sample::default() };
-            let mut samples: Vec<_> = (0..grid.len).map(blank).collect();
+            let mut samples: Vec<_> = period.times().map(|time| Sample { time, ..Sample::default() }).collect();
             counts::read(&reader, &layout.catalog, workload, &mut samples).await?;
             reader.expect_replicas(samples.iter().filter_map(|sample| sample.replicas).max());
             let found = usage::read(&reader, layout, workload, &mut samples).await?;
@@ -157,9 +105,11 @@ impl Archive {
         })
     }
 
-    /// What one replica, with all its containers, requested at the end of the period. On Swarm, what it reserves or else its limits.
+    /// What one replica, with all its containers, requested at the end of the period.
+    ///
+    /// On Swarm, what it reserves or else its limits.
     pub fn replica_size(&self, workload: &Listed) -> Result<Resources, FetchError> {
-        let recorded = size::of_replica(&self.client, &self.layout, &workload.target, self.period.0.end());
+        let recorded = size::of_replica(&self.client, &self.layout, &workload.target, self.period.grid().end());
         let (recorded, reserved) = (self.ask_about(workload, recorded)?, workload.reserved);
         Ok(Resources { cpu: reserved.cpu.or(recorded.cpu), memory: reserved.memory.or(recorded.memory), storage: None })
     }
@@ -167,29 +117,6 @@ impl Archive {
     fn ask_about<T>(&self, workload: &Listed, work: impl Future<Output = Result<T, Error>>) -> Result<T, FetchError> {
         self.runtime.block_on(work).map_err(|source| FetchError { workload: workload.target.workload(), source })
     }
-}
-
-/// Runs `work` on each workload, a few at a time, and stops at the first failure. Results keep their order.
-pub fn for_each<W: Sync, T: Send, E: Send>(
-    workloads: &[W],
-    work: impl Fn(&W) -> Result<T, E> + Sync,
-) -> Result<Vec<T>, E> {
-    let next = AtomicUsize::new(0);
-    let worker = || {
-        let claim = || Some(next.fetch_add(1, Ordering::Relaxed)).filter(|index| *index < workloads.len());
-        let results = std::iter::from_fn(claim).map(|index| (index, work(&workloads[index])));
-        let give_up = || next.store(workloads.len(), Ordering::Relaxed);
-        results.inspect(|(_, result)| _ = result.is_err().then(give_up)).collect::<Vec<_>>()
-    };
-    let mut results: Vec<_> = std::thread::scope(|scope| {
-        let workers = [(); WORKERS].map(|()| scope.spawn(worker));
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    results.sort_by_key(|(index, _)| *index);
-    results.into_iter().map(|(_, result)| result).collect()
 }
 
 fn withhold_glitches(samples: &mut [Sample], window: u32) {
@@ -208,30 +135,5 @@ fn withhold_glitches(samples: &mut [Sample], window: u32) {
         if doubts.cores {
             sample.cpu = None;
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn at(second: i64) -> Timestamp {
-        timestamp(second)
-    }
-
-    #[test]
-    fn a_period_lies_on_whole_steps_and_its_rest_repeats_none() {
-        let period = Period::new(at(59), at(301), Seconds(60.0)).unwrap();
-        assert_eq!((period.start(), period.end()), (at(60), at(300)));
-        assert_eq!(period.after(at(0)), Some(period));
-        assert_eq!(period.after(at(120)).map(Period::start), Some(at(180)));
-        assert_eq!(period.after(at(300)), None);
-    }
-
-    #[test]
-    fn an_empty_or_endless_period_is_refused() {
-        assert!(Period::new(at(600), at(60), Seconds(60.0)).unwrap_err().contains("earlier --since"));
-        assert!(Period::new(at(0), at(1 << 30), Seconds(60.0)).unwrap_err().contains("longer --step"));
-        assert!(Period::new(at(0), at(600), Seconds(0.5)).is_err());
     }
 }

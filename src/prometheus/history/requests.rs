@@ -7,7 +7,7 @@ use crate::prometheus::containers::Reach;
 use crate::prometheus::custom::{self, Signal};
 use crate::prometheus::histogram::Histogram;
 use crate::prometheus::layout::Layout;
-use crate::prometheus::preset::Source;
+use crate::prometheus::source::Source;
 use crate::prometheus::{Error, Missing, Target, Traffic};
 
 /// Fills in the traffic from the first source that has any, then from custom queries. Returns what is missing, and why.
