@@ -93,6 +93,14 @@ impl Client {
         Ok(self.call::<Results>(Method::POST, "query", &parameters).await?.result)
     }
 
+    /// Like [`Self::instant`], and no series without a query.
+    pub async fn instant_if_any(&self, query: Option<String>, time: Option<i64>) -> Result<Vec<Series>, Error> {
+        match query {
+            Some(query) => self.instant(&query, time).await,
+            None => Ok(Vec::new()),
+        }
+    }
+
     /// Evaluates `query` on `grid` and hands each series to `take`, in several pieces if it is too large for one.
     pub async fn range(&self, query: &str, grid: Grid, mut take: impl FnMut(&Series)) -> Result<(), Error> {
         let mut waiting = vec![grid];

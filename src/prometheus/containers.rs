@@ -167,10 +167,7 @@ impl Cadvisor {
 
     /// Reads the present use of every pod in reach.
     pub async fn read(&self, client: &Client, reach: Reach<'_>) -> Result<Fleet, Error> {
-        let ask = async |query: Option<String>| match query {
-            Some(query) => client.instant(&query, None).await,
-            None => Ok(Vec::new()),
-        };
+        let ask = |query| client.instant_if_any(query, None);
         let (ages, cpu, memory, throttling, packets) = futures::try_join!(
             ask(self.age(reach)),
             ask(self.cpu(reach)),
@@ -233,6 +230,13 @@ pub struct PodMetrics {
     pub containers: Vec<ContainerMetrics>,
     /// Packets received. On a pod that shares the host's network, these are the node's.
     pub packets_per_minute: Option<Amount>,
+}
+
+impl PodMetrics {
+    /// How old its readings are. Its containers are sampled together.
+    pub fn age(&self) -> Seconds {
+        self.containers.first().map_or_default(|container| container.age)
+    }
 }
 
 /// What one container uses.

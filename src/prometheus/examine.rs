@@ -2,9 +2,7 @@
 
 use super::containers::{self, Cadvisor, PodMetrics, Reach};
 use super::layout::{Layout, around_now};
-use super::{
-    Error, Finding, Missing, Orchestrator, Prometheus, Round, Status, Target, Traffic, custom, history, preset,
-};
+use super::{Error, Finding, Missing, Prometheus, Round, Status, Target, Traffic, custom, history, preset};
 use crate::text::counted;
 use crate::units::Seconds;
 
@@ -28,7 +26,7 @@ impl Prometheus {
     async fn findings(&self, namespace: Option<&str>, targets: &[Target]) -> Result<Vec<Finding>, Error> {
         let round = self.round(namespace, targets).await?;
         let layout = self.layout().await?;
-        let reach = Reach::Fleet(namespace.filter(|_| self.orchestrator == Orchestrator::Kubernetes));
+        let reach = self.reach(namespace);
         let mut findings = vec![Finding::new("Prometheus", Status::Found, format!("answers at {}", self.address()))];
         findings.extend(self.container_findings(&layout, &round, reach, targets));
         findings.extend(self.source_findings(&layout, &round, reach));
@@ -70,7 +68,7 @@ impl Prometheus {
             ("packets", containers::PACKETS, Cadvisor::packets, |pod| pod.packets_per_minute.is_some(), keep),
         ];
         let running: Vec<_> =
-            targets.iter().filter(|target| target.namespace.is_empty() || !target.pods.is_empty()).collect();
+            targets.iter().filter(|target| target.is_swarm_service() || !target.pods.is_empty()).collect();
         let labels = format!(
             "containers are named by {}, sampled every {}, with rates over {}",
             cadvisor.naming.each_container().replace(',', ", "),

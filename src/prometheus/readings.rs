@@ -38,18 +38,13 @@ impl<'a> Readings<'a> {
         targets: &[Target],
     ) -> Result<Self, Error> {
         let ask = async |query: String| client.instant(&query, None).await;
-        let durations = async {
-            match source.durations(reach).filter(|_| targets.iter().any(|target| target.latency_sla().is_some())) {
-                Some(query) => ask(query).await,
-                None => Ok(Vec::new()),
-            }
-        };
+        let durations = source.durations(reach).filter(|_| targets.iter().any(|target| target.latency_sla().is_some()));
         let (rates, failures, ages, health, durations) = futures::try_join!(
             ask(source.rate(reach)),
             ask(source.failures(reach)),
             ask(source.age(reach)),
             ask(source.health(reach)),
-            durations
+            client.instant_if_any(durations, None)
         )?;
         let mut by_key: HashMap<String, Reading> = HashMap::new();
         let mut fill = |answer: &[Series], add: &dyn Fn(&mut Reading, &Series)| {

@@ -44,14 +44,14 @@ impl Round {
 
     /// The pods or tasks of `target` that have a fresh sample.
     pub(super) fn pods_of<'a>(&'a self, target: &'a Target) -> Vec<&'a PodMetrics> {
-        if target.namespace.is_empty() {
+        if target.is_swarm_service() {
             return self.tasks(&target.name).map(|(_, metrics)| metrics).collect();
         }
         target.pod_names().filter_map(|pod| self.pod(&target.namespace, pod)).collect()
     }
 
     fn forget_cpu(&mut self, target: &Target) {
-        let is_swarm = target.namespace.is_empty();
+        let is_swarm = target.is_swarm_service();
         let pods = self.fleet.pods.get_mut(if is_swarm { &target.name } else { &target.namespace });
         for (_, pod) in
             pods.into_iter().flatten().filter(|(name, _)| is_swarm || target.pod_names().any(|pod| pod == *name))
@@ -95,7 +95,7 @@ impl Prometheus {
     /// picture would teach something false.
     pub async fn round(&self, namespace: Option<&str>, targets: &[Target]) -> Result<Round, Error> {
         let layout = self.layout().await?;
-        let reach = Reach::Fleet(namespace.filter(|_| self.orchestrator == Orchestrator::Kubernetes));
+        let reach = self.reach(namespace);
         let window = Seconds(layout.longest_window().into());
         let fleet = async {
             let Some(cadvisor) = &layout.cadvisor else { return Ok(Fleet::default()) };
@@ -136,6 +136,11 @@ impl Prometheus {
             recall.workloads.insert(target.workload(), past);
         }
         Ok(round)
+    }
+
+    /// The fleet in `namespace`. Only Kubernetes' series are narrowed by one.
+    pub(super) fn reach<'a>(&self, namespace: Option<&'a str>) -> Reach<'a> {
+        Reach::Fleet(namespace.filter(|_| self.orchestrator == Orchestrator::Kubernetes))
     }
 
     fn recall(&self) -> MutexGuard<'_, Recall> {

@@ -74,7 +74,7 @@ impl Source {
             Owner::Workload(..) | Owner::Named(_) => vec![target.workload()],
             Owner::Pod(..) => target.pod_names().map(|pod| target.qualify(pod)).collect(),
             Owner::Service(..) => services.map(|service| target.qualify(service)).collect(),
-            Owner::Generated if target.namespace.is_empty() => vec![target.name.replace('_', "-")],
+            Owner::Generated if target.is_swarm_service() => vec![target.name.replace('_', "-")],
             Owner::Generated => services.map(|service| format!("{}-{service}", target.namespace)).collect(),
         }
     }
@@ -93,7 +93,7 @@ impl Source {
             Owner::Pod(..) => within(target.pod_names().collect()),
             Owner::Service(..) => within(target.services.iter().map(String::as_str).collect()),
             Owner::Named(_) => all.is(first, &target.workload()),
-            Owner::Generated if target.namespace.is_empty() => {
+            Owner::Generated if target.is_swarm_service() => {
                 all.matches(first, &format!("{}@(docker|swarm)", one_of(self.keys(target)).replace('-', "[-_]")))
             }
             Owner::Generated => all.matches(first, &format!("({})-[^-]+@kubernetes(crd)?", one_of(self.keys(target)))),

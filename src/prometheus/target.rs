@@ -43,9 +43,13 @@ impl Target {
         self.qualify(&self.name)
     }
 
+    pub(super) fn is_swarm_service(&self) -> bool {
+        self.namespace.is_empty()
+    }
+
     /// `name` within this workload's namespace.
     pub(super) fn qualify(&self, name: &str) -> String {
-        if self.namespace.is_empty() { name.to_owned() } else { format!("{}/{name}", self.namespace) }
+        if self.is_swarm_service() { name.to_owned() } else { format!("{}/{name}", self.namespace) }
     }
 
     pub(super) fn latency_sla(&self) -> Option<&Sla> {

@@ -81,7 +81,7 @@ impl Member<'_> {
             self.pods.iter().filter(|pod| matches!(pod.standing(now), Standing::Ready | Standing::LostReadiness));
         let settled = working.filter_map(|pod| {
             let metrics = (readings.pods)(pod.namespace(), pod.name());
-            let age = metrics.and_then(|metrics| metrics.containers.first()).map_or(Seconds(0.0), |first| first.age);
+            let age = metrics.map_or_default(PodMetrics::age);
             let containers = pod.spec.running_containers();
             (!pod.started_within(now, age, readings.window)).then(|| Replica {
                 containers: containers.map(|spec| (spec.name.as_str(), spec.resources.requests.into())).collect(),

@@ -71,8 +71,7 @@ impl Meters<'_> {
 
 /// Whether the window of a task's rate lies after its start.
 fn is_settled(task: &Task, metrics: Option<&PodMetrics>, window: Seconds, now: Timestamp) -> bool {
-    let age = metrics.and_then(|metrics| metrics.containers.first()).map_or(0.0, |container| container.age.0);
-    now.duration_since(task.since).as_secs_f64() >= window.0 + age
+    now.duration_since(task.since).as_secs_f64() >= window.0 + metrics.map_or_default(PodMetrics::age).0
 }
 
 /// Series by task id, which ends each container's name.

@@ -18,11 +18,9 @@ pub const MEMORY_LIMIT: &str = "container_spec_memory_limit_bytes";
 pub async fn of_replica(client: &Client, layout: &Layout, target: &Target, time: i64) -> Result<Resources, Error> {
     let Some(cadvisor) = &layout.cadvisor else { return Ok(Resources::default()) };
     let sizes = Sizes { catalog: &layout.catalog, cadvisor, target };
-    let ask = async |query: Option<String>| match query {
-        Some(query) => Ok::<_, Error>(client.instant(&query, Some(time)).await?.first().and_then(Series::value)),
-        None => Ok(None),
-    };
-    let (cpu, memory) = futures::try_join!(ask(sizes.cpu(None)), ask(sizes.memory(None)))?;
+    let ask = |query| client.instant_if_any(query, Some(time));
+    let answers = futures::try_join!(ask(sizes.cpu(None)), ask(sizes.memory(None)))?;
+    let [cpu, memory] = [answers.0, answers.1].map(|answer| answer.first().and_then(Series::value));
     Ok(Resources { cpu: cpu.map(Millicores::from_cores), memory: memory.map(Bytes), storage: None })
 }
 
