@@ -8,10 +8,50 @@ use crate::units::Seconds;
 
 /// How many workloads a finding names before it only counts them.
 const NAMED: usize = 3;
+const CUSTOM_FIX: &str = "give your own PromQL in cbr.queries, or under `queries` in the config file";
 
-/// A metric of cAdvisor's: its subject, name, query, presence in a pod, and fix.
-type Check =
-    (&'static str, &'static str, fn(&Cadvisor, Reach) -> Option<String>, fn(&PodMetrics) -> bool, &'static str);
+/// One of cAdvisor's metrics.
+struct Check {
+    subject: &'static str,
+    metric: &'static str,
+    query: fn(&Cadvisor, Reach) -> Option<String>,
+    is_in: fn(&PodMetrics) -> bool,
+    fix: &'static str,
+}
+
+fn container_checks(cpu_fix: &'static str) -> [Check; 4] {
+    let keep = "keep this metric in the scrape of cAdvisor; advice works without it";
+    [
+        Check {
+            subject: "CPU",
+            metric: containers::CPU,
+            query: Cadvisor::cpu,
+            is_in: |pod| pod.containers.iter().any(|container| container.cpu.is_some()),
+            fix: cpu_fix,
+        },
+        Check {
+            subject: "memory",
+            metric: containers::MEMORY,
+            query: Cadvisor::memory,
+            is_in: |pod| pod.containers.iter().any(|container| container.memory.is_some()),
+            fix: keep,
+        },
+        Check {
+            subject: "throttling",
+            metric: containers::THROTTLED,
+            query: Cadvisor::throttling,
+            is_in: |pod| pod.containers.iter().any(|container| container.throttled.is_some()),
+            fix: "only containers with a CPU limit have it; advice works without it",
+        },
+        Check {
+            subject: "packets",
+            metric: containers::PACKETS,
+            query: Cadvisor::packets,
+            is_in: |pod| pod.packets_per_minute.is_some(),
+            fix: keep,
+        },
+    ]
+}
 
 impl Prometheus {
     /// Checks the connection and each metric that `targets` could use.
@@ -48,25 +88,6 @@ impl Prometheus {
             let finding = Finding::new("CPU", Status::Failed, format!("{} {lack}", containers::CPU));
             return vec![finding.tried(layout.catalog.select(containers::CPU)).mended_by(cpu_fix)];
         };
-        let keep = "keep this metric in the scrape of cAdvisor; advice works without it";
-        let checks: [Check; 4] = [
-            ("CPU", containers::CPU, Cadvisor::cpu, |pod| pod.containers.iter().any(|c| c.cpu.is_some()), cpu_fix),
-            (
-                "memory",
-                containers::MEMORY,
-                Cadvisor::memory,
-                |pod| pod.containers.iter().any(|c| c.memory.is_some()),
-                keep,
-            ),
-            (
-                "throttling",
-                containers::THROTTLED,
-                Cadvisor::throttling,
-                |pod| pod.containers.iter().any(|c| c.throttled.is_some()),
-                "only containers with a CPU limit have it; advice works without it",
-            ),
-            ("packets", containers::PACKETS, Cadvisor::packets, |pod| pod.packets_per_minute.is_some(), keep),
-        ];
         let running: Vec<_> =
             targets.iter().filter(|target| target.is_swarm_service() || !target.pods.is_empty()).collect();
         let labels = format!(
@@ -75,8 +96,9 @@ impl Prometheus {
             Seconds(cadvisor.pace.interval),
             Seconds(cadvisor.pace.window.into())
         );
-        let findings = checks.into_iter().map(|(subject, metric, query, has, fix)| {
-            let lacking: Vec<_> = running.iter().filter(|target| !round.pods_of(target).into_iter().any(has)).collect();
+        let findings = container_checks(cpu_fix).into_iter().map(|Check { subject, metric, query, is_in, fix }| {
+            let lacking: Vec<_> =
+                running.iter().filter(|target| !round.pods_of(target).into_iter().any(is_in)).collect();
             let (status, detail) = match round.gaps.first() {
                 Some(gap) if metric == containers::CPU => {
                     (Status::Failed, gap.split("; ").next().unwrap_or(gap).into())
@@ -160,8 +182,6 @@ impl Prometheus {
         findings
     }
 }
-
-const CUSTOM_FIX: &str = "give your own PromQL in cbr.queries, or under `queries` in the config file";
 
 fn some_names(names: impl ExactSizeIterator<Item = String>) -> String {
     let rest = names.len().saturating_sub(NAMED);

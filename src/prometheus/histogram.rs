@@ -74,10 +74,12 @@ impl Histogram {
     pub fn share_over(&self, limit: f64) -> Result<Share, Missing> {
         let mut over = 0.0;
         for &(lower, upper, count) in self.bins.iter().filter(|bin| bin.1 > limit) {
-            over += match () {
-                () if lower >= limit => count,
-                () if upper.is_finite() => count * (upper - limit) / (upper - lower),
-                () => return Err(Missing::BeyondBuckets(Seconds(lower))),
+            over += if lower >= limit {
+                count
+            } else if upper.is_finite() {
+                count * (upper - limit) / (upper - lower)
+            } else {
+                return Err(Missing::BeyondBuckets(Seconds(lower)));
             };
         }
         Ok(Share((over / self.total()?).min(1.0)))

@@ -87,9 +87,9 @@ impl Layout {
         let catalog = Catalog::read(client, settings, &wanted, span).await?;
 
         let mut cadvisor = None;
-        if let Some(labels) = containers::Naming::find(&catalog, containers::CPU, *orchestrator) {
+        if let Some(naming) = containers::Naming::find(&catalog, containers::CPU, *orchestrator) {
             let pace = Pace::measure(settings, client, &catalog.select(containers::CPU), at).await?;
-            cadvisor = Some(Cadvisor::new(catalog.clone(), labels, pace));
+            cadvisor = Some(Cadvisor::new(catalog.clone(), naming, pace));
         }
         let found = recipes().filter_map(|recipe| Some((recipe, recipe.labels(&catalog)?)));
         let sources = try_join_all(found.map(async |(recipe, labels)| {

@@ -66,7 +66,7 @@ impl<'a> Readings<'a> {
             by_key.entry(key).and_modify(|reading| reading.claims += 1);
         }
         let scrape = |series: &Series| {
-            let by_pod = source.scraped_pods().map(|labels| labels.map(|label| series.labels.get(label)).join("/"));
+            let by_pod = source.scraped_pods.map(|labels| labels.map(|label| series.labels.get(label)).join("/"));
             Some((by_pod.unwrap_or_else(|| source.key_of(&series.labels)), series.value()? > 0.0))
         };
         Ok(Self { source, by_key, health: health.iter().filter_map(scrape).collect() })
@@ -97,19 +97,19 @@ impl<'a> Readings<'a> {
         Some(Traffic { source: Some(self.source.recipe.preset), ..traffic })
     }
 
-    /// The scrapes that `target`'s requests are counted through, with whether each succeeds if that is known.
-    fn scrapes(&self, target: &Target) -> Vec<(String, Option<bool>)> {
-        let names = match self.source.scraped_pods() {
+    /// The scrapes that `target`'s requests are counted through: whether each succeeds, if that is known, and its name.
+    fn scrapes(&self, target: &Target) -> Vec<(Option<bool>, String)> {
+        let names = match self.source.scraped_pods {
             Some(_) => target.pods.iter().filter(|pod| pod.ready).map(|pod| target.qualify(&pod.name)).collect(),
             None => self.source.keys(target),
         };
-        names.into_iter().map(|name| (self.health.get(&name).copied(), name)).map(|(up, name)| (name, up)).collect()
+        names.into_iter().map(|name| (self.health.get(&name).copied(), name)).collect()
     }
 
     /// What cannot be scraped, where that hides some of `target`'s requests.
     pub fn failing_scrape(&self, target: &Target) -> Option<String> {
-        let (name, _) = self.scrapes(target).into_iter().find(|(_, up)| *up == Some(false))?;
-        Some(match self.source.scraped_pods() {
+        let (_, name) = self.scrapes(target).into_iter().find(|(up, _)| *up == Some(false))?;
+        Some(match self.source.scraped_pods {
             Some(_) => format!("the pod {name}"),
             None => format!("an instance that reports {}'s metrics", self.source.recipe.preset),
         })
@@ -118,6 +118,6 @@ impl<'a> Readings<'a> {
     /// Whether everything that would count `target`'s requests is scraped with success.
     pub fn is_scraped(&self, target: &Target) -> bool {
         let scrapes = self.scrapes(target);
-        !scrapes.is_empty() && scrapes.iter().all(|(_, up)| *up == Some(true))
+        !scrapes.is_empty() && scrapes.iter().all(|(up, _)| *up == Some(true))
     }
 }

@@ -81,10 +81,10 @@ impl Past {
     /// Series that are gone mean "no requests" only if they ended at zero or the CPU fell with them.
     /// Otherwise the metric may merely have been renamed at peak.
     fn explains_silence(&self, cores: Option<f64>) -> bool {
-        self.last_served.is_some_and(|last| {
-            let (now, then) = cores.zip(last.cores).unwrap_or((f64::NAN, f64::NAN));
-            now < 0.5 * then || (last.requests == Some(0.0) && now <= 1.5 * then)
-        })
+        let Some(last) = self.last_served else { return false };
+        cores
+            .zip(last.cores)
+            .is_some_and(|(now, then)| now < 0.5 * then || (last.requests == Some(0.0) && now <= 1.5 * then))
     }
 }
 

@@ -21,8 +21,10 @@ pub struct Source {
     has_buckets: bool,
     /// Where a process may be scraped twice: the label that names it, and those that name each copy.
     copies: Option<(&'static str, String)>,
-    /// The scrapes that bring these series, with their labels for namespace and pod if they read the workload's own pods.
-    scrapes: (Selector, Option<[&'static str; 2]>),
+    /// The scrapes that bring these series.
+    scrapes: Selector,
+    /// The labels for namespace and pod in [`Self::health`], where the workload's own pods are scraped.
+    pub scraped_pods: Option<[&'static str; 2]>,
 }
 
 impl Source {
@@ -48,7 +50,8 @@ impl Source {
             requests: catalog.select(recipe.requests).with(recipe.filter),
             has_buckets: recipe.buckets.is_none_or(|buckets| catalog.has(buckets)),
             copies,
-            scrapes: (catalog.select("up").any_of("job", jobs), on_pods.map(<[_; 2]>::from)),
+            scrapes: catalog.select("up").any_of("job", jobs),
+            scraped_pods: on_pods.map(<[_; 2]>::from),
         }
     }
 
@@ -142,15 +145,10 @@ impl Source {
         format!("clamp_min(time() - max by ({}) (timestamp({})), 0)", self.labels.join(","), self.select(reach))
     }
 
-    /// The labels for namespace and pod in [`Self::health`], where the workload's own pods are scraped.
-    pub fn scraped_pods(&self) -> Option<[&'static str; 2]> {
-        self.scrapes.1
-    }
-
     /// 1 where scrapes succeed and 0 where they fail: by pod, or else by the owners that a proxy lately reported on.
     pub fn health(&self, reach: Reach) -> String {
-        let up = self.scrapes.0.clone();
-        let Some([namespace, pod]) = self.scraped_pods() else {
+        let up = self.scrapes.clone();
+        let Some([namespace, pod]) = self.scraped_pods else {
             let (by, series) = (self.kept(reach).join(","), self.select(reach));
             let reported = format!("count by ({}) (count_over_time({series}[15m]))", self.reporters(reach));
             let process = "max by (instance)";

@@ -121,12 +121,17 @@ impl Row {
 
     /// Higher comes first within a verdict.
     fn weight(&self) -> [f64; 3] {
-        if self.verdict != Verdict::OverProvisioned {
-            return [self.observed.filter(|_| self.verdict < Verdict::OverProvisioned).map_or(0.0, Observed::severity);
-                3];
+        match self.verdict {
+            Verdict::UnderProvisioned | Verdict::NotFixable => {
+                [self.observed.map_or(0.0, Observed::severity), 0.0, 0.0]
+            }
+            Verdict::OverProvisioned => {
+                let (money, hours) = self.saving.map_or_default(|it| (it.money_a_day, it.replica_hours_a_day));
+                let spare = self.replay.as_ref().map_or(0.0, |replay| replay.ran - replay.advised);
+                [money.unwrap_or_default(), hours, spare]
+            }
+            Verdict::TooLittleData | Verdict::RightSized | Verdict::LeftAlone => [0.0; 3],
         }
-        let (money, hours) = self.saving.map_or_default(|it| (it.money_a_day, it.replica_hours_a_day));
-        [money.unwrap_or_default(), hours, self.replay.as_ref().map_or(0.0, |replay| replay.ran - replay.advised)]
     }
 }
 

@@ -4,11 +4,12 @@ use std::fmt;
 use std::sync::Arc;
 
 use prometheus_client::collector::Collector;
-use prometheus_client::encoding::{DescriptorEncoder, text};
+use prometheus_client::encoding::{DescriptorEncoder, NoLabelSet, text};
 use prometheus_client::metrics::MetricType;
 use prometheus_client::registry::Registry;
 
 use super::board::{Notice, Posted};
+use crate::advice::Advice;
 
 pub const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
@@ -27,26 +28,11 @@ type Sample = (f64, Vec<(&'static str, String)>);
 impl Collector for Notice {
     fn encode(&self, mut encoder: DescriptorEncoder) -> fmt::Result {
         let is_up = self.fault().is_none();
-        encoder
-            .encode_descriptor(
-                "cbr_source_up",
-                "1 while rounds are fresh and see the cluster",
-                None,
-                MetricType::Gauge,
-            )?
-            .encode_gauge(&i64::from(is_up))?;
-        encoder
-            .encode_descriptor("cbr_rounds", "Rounds since the start", None, MetricType::Counter)?
-            .encode_counter::<prometheus_client::encoding::NoLabelSet, _, u64>(&self.rounds, None)?;
+        let help = "1 while rounds are fresh and see the cluster";
+        encoder.encode_descriptor("cbr_source_up", help, None, MetricType::Gauge)?.encode_gauge(&i64::from(is_up))?;
+        counter(&mut encoder, "cbr_rounds", "Rounds since the start", self.rounds)?;
         if let Some(applied) = &self.applied {
-            encoder
-                .encode_descriptor(
-                    "cbr_changes",
-                    "Counts that were changed since the start",
-                    None,
-                    MetricType::Counter,
-                )?
-                .encode_counter::<prometheus_client::encoding::NoLabelSet, _, u64>(&applied.changes, None)?;
+            counter(&mut encoder, "cbr_changes", "Counts that were changed since the start", applied.changes)?;
         }
 
         let mut gauge = |name: &str, help: &str, sample: &dyn Fn(&Posted) -> Option<Sample>| {
@@ -83,20 +69,14 @@ impl Collector for Notice {
                 Some((1.0, vec![("reason", applied.blocked.get(&posted.advice.workload)?.obstacle.to_string())]))
             })?;
         }
-        gauge(
-            "cbr_advice",
-            "1, with the action, the basis and the deciding reason as labels",
-            &|Posted { advice, .. }| {
-                let reason = advice.reasons.first().map_or_default(|reason| reason.code.to_string());
-                Some((
-                    1.0,
-                    vec![
-                        ("action", advice.action.to_string()),
-                        ("basis", advice.basis.to_string()),
-                        ("reason", reason),
-                    ],
-                ))
-            },
-        )
+        gauge("cbr_advice", "1, with the action, the basis and the deciding reason as labels", &|posted| {
+            let Advice { action, basis, reasons, .. } = &posted.advice;
+            let reason = reasons.first().map_or_default(|reason| reason.code.to_string());
+            Some((1.0, vec![("action", action.to_string()), ("basis", basis.to_string()), ("reason", reason)]))
+        })
     }
+}
+
+fn counter(encoder: &mut DescriptorEncoder, name: &str, help: &str, count: u64) -> fmt::Result {
+    encoder.encode_descriptor(name, help, None, MetricType::Counter)?.encode_counter::<NoLabelSet, _, u64>(&count, None)
 }

@@ -19,7 +19,6 @@ mod tests;
 mod workload;
 mod writer;
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -167,7 +166,7 @@ impl Cluster {
         visible: &mut [(&Member<'_>, &mut Observed)],
         now: Timestamp,
     ) -> Result<Vec<String>, String> {
-        let nodes = async { metrics_api::nodes(&self.api).await.unwrap_or_else(|_| HashMap::new()) };
+        let nodes = async { metrics_api::nodes(&self.api).await.unwrap_or_default() };
         let Some(prometheus) = &self.prometheus else {
             let (pods, nodes) = futures::join!(metrics_api::pods(&self.api), nodes);
             let pods = pods.map_err(|failure| format!("cannot read metrics.k8s.io: {failure}"))?;

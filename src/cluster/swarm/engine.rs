@@ -1,7 +1,5 @@
 //! Reaching a Docker engine as the `docker` command does, and saying why it cannot be reached.
 
-use std::error::Error;
-
 use bollard::Docker;
 use bollard::errors::Error as DockerError;
 
@@ -97,7 +95,7 @@ fn describe(error: &DockerError) -> String {
         DockerError::JsonDataError { .. } | DockerError::JsonSerdeError { .. } => {
             "its answer is not that of a Docker engine".to_owned()
         }
-        other => crate::cluster::root_cause(other as &dyn Error),
+        other => crate::cluster::root_cause(other),
     }
 }
 

@@ -8,10 +8,10 @@ use jiff::{SignedDuration, Timestamp};
 use super::inventory::{Member, Task};
 use crate::situation::{Inelastic, MAX_REPLICAS, Replicas};
 
-/// A slot is in a crash loop when this many of its tasks have ended within `CRASH_MEMORY`,
+/// A slot is in a crash loop when this many of its tasks have ended within `CRASH_MEMORY`.
 const CRASHES: usize = 2;
 const CRASH_MEMORY: SignedDuration = SignedDuration::from_mins(5);
-/// until one has run for this long.
+/// A crash loop is over once a task has run for this long.
 const RECOVERY: SignedDuration = SignedDuration::from_mins(1);
 
 impl<'a> Member<'a> {

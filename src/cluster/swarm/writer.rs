@@ -28,9 +28,11 @@ impl SwarmWriter {
 
     fn send(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value, WriteError> {
         let unanswered = |error: reqwest::Error| WriteError::Unanswered(root_cause(&error));
-        let request = self.client.request(method, format!("{}{path}", self.url));
-        let answer =
-            body.into_iter().fold(request, reqwest::blocking::RequestBuilder::json).send().map_err(unanswered)?;
+        let mut request = self.client.request(method, format!("{}{path}", self.url));
+        if let Some(body) = body {
+            request = request.json(body);
+        }
+        let answer = request.send().map_err(unanswered)?;
         let (status, text) = (answer.status(), answer.text().map_err(unanswered)?);
         let json: Value = serde_json::from_str(&text).unwrap_or_default();
         let message = json["message"].as_str().unwrap_or(&text);

@@ -110,7 +110,7 @@ async fn measure(
         let durations = durations.or_else(|| Histogram::from_cumulative(&mut buckets));
         // A pod that is not ready yet cannot be scraped either, and hides no requests.
         let starting = sample.replicas.zip(sample.ready).map_or(0, |(desired, ready)| desired.saturating_sub(ready));
-        let excused = if source.scraped_pods().is_some() { starting } else { 0 };
+        let excused = if source.scraped_pods.is_some() { starting } else { 0 };
         match rates[step] {
             Some(_) if failing_scrapes[step] > Some(excused.into()) => Traffic::missing(Missing::Blind("a pod".into())),
             Some(rate) => {

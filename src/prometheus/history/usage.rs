@@ -35,6 +35,14 @@ impl Tally {
     }
 }
 
+/// A workload's CPU series, added up.
+#[derive(Debug, Default)]
+struct Tallies {
+    /// A tally for each step.
+    by_container: BTreeMap<String, Vec<Tally>>,
+    is_global: bool,
+}
+
 /// What the CPU series say about a workload as a whole.
 #[derive(Debug, Default)]
 pub struct Found {
@@ -55,8 +63,7 @@ pub async fn read(
     let (target, reach) = (&workload.target, Reach::Workload(&workload.target));
     let sizes = Sizes { catalog: &layout.catalog, cadvisor, target };
     let mut tightest: Option<(Tightness, String, Column, Column)> = None;
-    let mut is_global = false;
-    let by_container = tally(reader, cadvisor, workload, samples, &mut is_global).await?;
+    let Tallies { by_container, is_global } = tally(reader, cadvisor, workload, samples).await?;
     let presence = |tallies: &[Tally]| tallies.iter().filter(|tally| tally.pods > 0).count();
     let longest = by_container.values().map(|tallies| presence(tallies)).max().unwrap_or_default();
     // An init container or a debugging session runs briefly, and may be busy while it does.
@@ -94,8 +101,7 @@ async fn tally(
     cadvisor: &Cadvisor,
     workload: &Listed,
     samples: &mut [Sample],
-    is_global: &mut bool,
-) -> Result<BTreeMap<String, Vec<Tally>>, Error> {
+) -> Result<Tallies, Error> {
     let (reach, naming, is_swarm) =
         (Reach::Workload(&workload.target), cadvisor.naming, workload.kind == Kind::SwarmService);
     let query = if is_swarm {
@@ -107,15 +113,16 @@ async fn tally(
     } else {
         cadvisor.cpu(reach)
     };
+    let Some(query) = query else { return Ok(Tallies::default()) };
     let warming_steps = (i64::from(WARM_UP + cadvisor.pace.window) / reader.grid.step) as usize;
     let mut by_container: BTreeMap<String, Vec<Tally>> = BTreeMap::new();
     // For each pod's container: the last step seen, and the first at which it is warm.
     let mut lives: HashMap<(String, String), (usize, usize)> = HashMap::new();
     let (mut revisions, mut running) = (Vec::new(), vec![None; samples.len()]);
-    let Some(query) = query else { return Ok(by_container) };
+    let mut is_global = false;
     let take = |series: &Series| {
         let (pod, container) = (series.labels.get(naming.pod), naming.container_of(&series.labels));
-        *is_global |= is_swarm && has_node_for_slot(pod);
+        is_global |= is_swarm && has_node_for_slot(pod);
         let revision = workload.revisions.get(pod).map_or(series.labels.get("image"), String::as_str);
         let revision = revisions.iter().position(|known| known == revision).unwrap_or_else(|| {
             revisions.push(revision.to_owned());
@@ -142,7 +149,7 @@ async fn tally(
             sample.replicas = Some(tally.pods).filter(|tasks| *tasks > 0);
         }
     }
-    Ok(by_container)
+    Ok(Tallies { by_container, is_global })
 }
 
 /// A task's container is named `service.slot.task`, and a global service has its node's id for the slot.

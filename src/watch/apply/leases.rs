@@ -38,9 +38,8 @@ impl Leases {
     /// Takes or renews the workload's lease, unless another advisor has it.
     pub fn hold(&mut self, writer: &dyn Writer, workload: &Version) -> Result<Holder, WriteError> {
         let (lease, now) = (writer.lease(workload)?, Timestamp::now());
-        if let Some(other) =
-            lease.iter().map(|lease| &lease.claim).find(|it| it.holder != self.name && it.holds_at(now))
-        {
+        let standing = lease.as_ref().map(|lease| &lease.claim).filter(|claim| claim.holds_at(now));
+        if let Some(other) = standing.filter(|claim| claim.holder != self.name) {
             self.held.remove(workload.object());
             return Ok(Holder::Other(other.holder.clone()));
         }
@@ -59,9 +58,12 @@ impl Leases {
     pub fn release(&mut self, writer: &dyn Writer, keep: impl Fn(&str) -> bool) {
         let unwanted: Vec<_> = self.held.extract_if(|object, _| !keep(object)).collect();
         for (_, (workload, _)) in unwanted {
-            let ours = writer.lease(&workload).map(|lease| lease.filter(|lease| lease.claim.holder == self.name));
-            if let Err(WriteError::Unanswered(_)) = ours.and_then(|ours| ours.map_or(Ok(()), |it| writer.release(&it)))
-            {
+            let released = writer.lease(&workload).and_then(|lease| match lease {
+                Some(lease) if lease.claim.holder == self.name => writer.release(&lease),
+                _ => Ok(()),
+            });
+            // Each of the rest would wait as long.
+            if let Err(WriteError::Unanswered(_)) = released {
                 return;
             }
         }
