@@ -2,7 +2,8 @@
 
 use maud::{Html, html};
 
-use super::{Colour, Line, Mark, TimeChart, cost_chart, page, table};
+use super::chart::{Colour, Line, Mark, TimeChart, cost_chart};
+use super::{page, table};
 use crate::advice::Neighbour;
 use crate::backtest::{Backtest, Contender, Difference};
 use crate::case::Origin;
@@ -16,11 +17,10 @@ const PRECEDENTS: usize = 3;
 
 /// The whole page, with the HPA's `patch` if there is one.
 pub fn render(backtest: &Backtest, patch: Option<&str>) -> String {
-    let (header, rows) = backtest.table();
     let body = html! {
         p.quiet { @if let Some(sla) = backtest.sla { "SLA " (sla) ". " } (backtest.periods()) }
         p.headline.doubtful[backtest.saving.is_none()] { (backtest.headline()) }
-        (table(header, 1..5, rows))
+        (policies(backtest))
         h2 { "Over time" }
         (over_time(backtest))
         h2 { "Cost against violations" }
@@ -35,13 +35,23 @@ pub fn render(backtest: &Backtest, patch: Option<&str>) -> String {
         }
         h2 { "The model" }
         p { "Latency at a count that never ran is modelled from this history, apart from the advisor's own estimates." }
-        ul { @for note in backtest.model_notes() { li { (note) } } }
+        (model_notes(backtest))
     };
     page(&format!("Backtest of {}", backtest.workload), &body)
 }
 
+/// The table of each policy's results.
+pub(super) fn policies(backtest: &Backtest) -> Html {
+    let (header, rows) = backtest.table();
+    table(header, 1..5, rows)
+}
+
+pub(super) fn model_notes(backtest: &Backtest) -> Html {
+    html! { ul { @for note in backtest.model_notes() { li { (note) } } } }
+}
+
 /// Charts of load, replicas and latency.
-pub fn over_time(backtest: &Backtest) -> Html {
+pub(super) fn over_time(backtest: &Backtest) -> Html {
     let timeline = &backtest.timeline;
     let time = |step: usize| backtest.scored_from + STEP.duration() * step as u32;
     let line = |name: &str, colour, values: &mut dyn Iterator<Item = f64>| Line {
@@ -79,7 +89,7 @@ pub fn over_time(backtest: &Backtest) -> Html {
 }
 
 /// Each policy on the plane of replica-hours and violations.
-pub fn cost_against_violations(backtest: &Backtest) -> Html {
+pub(super) fn cost_against_violations(backtest: &Backtest) -> Html {
     let colour = |policy| match policy {
         Contender::Actual => Colour::GREY,
         Contender::Cbr => Colour::BLUE,
@@ -98,7 +108,7 @@ pub fn cost_against_violations(backtest: &Backtest) -> Html {
 }
 
 /// The moments at which the advice differed most, each with its reasons and precedents.
-pub fn differences(backtest: &Backtest) -> Html {
+pub(super) fn differences(backtest: &Backtest) -> Html {
     let header = ["Precedent", "Replicas", "Requests/s", "CPU", "Latency", "SLA", "Origin"];
     html! {
         @if backtest.differences.is_empty() { p { "The advice never differed from what ran." } }

@@ -31,11 +31,11 @@ impl Colour {
     pub const BLUE: Self = Self(RGBColor(0x00, 0x72, 0xb2));
     /// For limits.
     pub const RED: Self = Self(RGBColor(0xd5, 0x5e, 0x00));
-    pub(super) const ORANGE: Self = Self(RGBColor(0xe6, 0x9f, 0x00));
-    pub(super) const GREEN: Self = Self(RGBColor(0x00, 0x9e, 0x73));
-    pub(super) const SKY: Self = Self(RGBColor(0x56, 0xb4, 0xe9));
-    pub(super) const PINK: Self = Self(RGBColor(0xcc, 0x79, 0xa7));
-    pub(super) const BROWN: Self = Self(RGBColor(0x8c, 0x56, 0x4b));
+    pub const ORANGE: Self = Self(RGBColor(0xe6, 0x9f, 0x00));
+    pub const GREEN: Self = Self(RGBColor(0x00, 0x9e, 0x73));
+    pub const SKY: Self = Self(RGBColor(0x56, 0xb4, 0xe9));
+    pub const PINK: Self = Self(RGBColor(0xcc, 0x79, 0xa7));
+    pub const BROWN: Self = Self(RGBColor(0x8c, 0x56, 0x4b));
 }
 
 /// One series over time.

@@ -6,10 +6,8 @@ pub mod scan;
 
 use maud::{DOCTYPE, Html, html};
 
-pub use self::chart::{Colour, Line, Mark, TimeChart, cost_chart};
-
 /// A whole page that loads nothing from anywhere.
-pub fn page(title: &str, body: &Html) -> String {
+fn page(title: &str, body: &Html) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -31,7 +29,7 @@ pub fn page(title: &str, body: &Html) -> String {
 }
 
 /// A table whose `numeric` columns are aligned to the right.
-pub fn table<const N: usize>(
+fn table<const N: usize>(
     header: [&str; N],
     numeric: std::ops::Range<usize>,
     rows: impl IntoIterator<Item = [String; N]>,

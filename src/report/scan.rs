@@ -2,7 +2,7 @@
 
 use maud::{Html, html};
 
-use super::backtest::{cost_against_violations, differences, over_time};
+use super::backtest::{cost_against_violations, differences, model_notes, over_time, policies};
 use super::{page, table};
 use crate::backtest::Backtest;
 use crate::scan::{Row, Scan};
@@ -29,15 +29,14 @@ pub fn section(row: &Row, backtest: Result<&Backtest, String>) -> Html {
         @match backtest {
             Err(why) => p { "It could not be replayed: " (why) },
             Ok(backtest) => {
-                @let (header, rows) = backtest.table();
                 p.quiet { (backtest.periods()) }
-                (table(header, 1..5, rows))
+                (policies(backtest))
                 (over_time(backtest))
                 details {
                     summary { "Cost against violations, precedents and the model" }
                     (cost_against_violations(backtest))
                     (differences(backtest))
-                    ul { @for note in backtest.model_notes() { li { (note) } } }
+                    (model_notes(backtest))
                 }
             }
         }
