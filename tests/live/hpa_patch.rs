@@ -2,18 +2,15 @@
 
 use serde_json::json;
 
-use crate::lab::ControlPlane;
+use crate::lab::{ControlPlane, hpa};
 use crate::support::{Sandbox, repo_file};
 
 #[test]
 fn the_api_server_accepts_the_patch_and_keeps_the_rest_of_the_hpa() {
     let cluster = ControlPlane::start();
-    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"});
-    let behavior = json!({"scaleUp": {"stabilizationWindowSeconds": 30}});
-    let spec = json!({"scaleTargetRef": target, "maxReplicas": 3, "behavior": behavior});
-    cluster.apply(&[
-        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "api"}, "spec": spec}),
-    ]);
+    let before =
+        hpa("api", "api", json!({"maxReplicas": 3, "behavior": {"scaleUp": {"stabilizationWindowSeconds": 30}}}));
+    cluster.apply(std::slice::from_ref(&before));
 
     let (sandbox, history) = (Sandbox::new(), repo_file("examples/history.csv"));
     let backtest =
@@ -38,7 +35,7 @@ fn the_api_server_accepts_the_patch_and_keeps_the_rest_of_the_hpa() {
         assert_eq!(spec["behavior"]["scaleDown"]["stabilizationWindowSeconds"], proposal["window_seconds"]);
         assert_eq!(
             (&spec["scaleTargetRef"], &spec["behavior"]["scaleUp"]["stabilizationWindowSeconds"]),
-            (&target, &json!(30))
+            (&before["spec"]["scaleTargetRef"], &json!(30))
         );
     }
 }
@@ -51,11 +48,7 @@ fn names_that_look_like_other_yaml_values_reach_the_api_server_as_names() {
     sandbox.write("h.csv", history.split_inclusive('\n').take(60).collect::<String>());
     // kubectl reads YAML 1.1, in which each of these is a boolean, a number, a date or nothing.
     for name in ["on", "y", "no", "null", "1e3", "0123", "0x1f", "0b11", "0o17", "1.10", "2026-03-06"] {
-        let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": "api"});
-        let spec = json!({"scaleTargetRef": target, "maxReplicas": 99});
-        cluster.apply(&[
-            json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": name}, "spec": spec}),
-        ]);
+        cluster.apply(&[hpa(name, "api", json!({"maxReplicas": 99}))]);
         sandbox.ok(&[
             "backtest",
             "--history",

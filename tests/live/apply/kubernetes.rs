@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{assert_recorded_rise_and_fall, hurried, moves, rise_and_fall, wait_until_blocked};
 use crate::kubernetes::prometheus_with;
-use crate::lab::{ControlPlane, RealNode, SimulatedNode, Watching, custom_kind, deployment, patched, wait_until};
+use crate::lab::{ControlPlane, RealNode, SimulatedNode, Watching, annotated, custom_kind, hpa, patched, wait_until};
 use crate::support::Sandbox;
 
 const LEASES: &str = "/apis/coordination.k8s.io/v1/namespaces/default/leases";
@@ -35,7 +35,7 @@ fn too_small(name: &str, apply: Option<&str>) -> Value {
     if let Some(apply) = apply {
         annotations["cbr.apply"] = apply.into();
     }
-    patched(deployment(name, 1), json!({"metadata": {"annotations": annotations}}))
+    annotated(name, 1, &annotations)
 }
 
 /// The requests of `account` that were not reads.
@@ -50,7 +50,7 @@ fn a_deployment_under_load_grows_and_shrinks_and_only_its_count_changes() {
     let node = RealNode::start();
     let plane = &node.plane;
     let annotations = json!({"cbr.apply": "true", "cbr.sla": "p90=500ms", "cbr.min": "2", "cbr.max": "6"});
-    plane.apply(&[patched(deployment("web", 2), json!({"metadata": {"annotations": annotations}}))]);
+    plane.apply(&[annotated("web", 2, &annotations)]);
     let first_pods = node.endpoints("web", 2);
     let spec = || plane.api.get("/apis/apps/v1/namespaces/default/deployments/web").unwrap()["spec"].take();
     let (before, prometheus, sandbox) = (spec(), prometheus_with(node.scrape_config()), writer(plane, "cbr"));
@@ -88,17 +88,15 @@ fn only_a_count_that_was_opted_in_and_has_no_other_owner_is_written() {
 }
 
 fn the_flag_and_the_annotation_are_both_needed(plane: &ControlPlane) {
-    let target = |name| json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name});
     plane.apply(&[
         too_small("willing", Some("true")),
         too_small("silent", None),
         too_small("unwilling", Some("false")),
         too_small("by-hpa", Some("true")),
         too_small("by-keda", Some("true")),
-        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": "by-hpa"},
-            "spec": {"scaleTargetRef": target("by-hpa"), "maxReplicas": 9}}),
+        hpa("by-hpa", "by-hpa", json!({"maxReplicas": 9})),
         json!({"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject", "metadata": {"name": "by-keda"},
-            "spec": {"scaleTargetRef": target("by-keda")}}),
+            "spec": {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "by-keda"}}}),
     ]);
     let others = ["silent", "unwilling", "by-hpa", "by-keda"];
     let calls_for_more = |watch: &Watching, names: &[&str]| {

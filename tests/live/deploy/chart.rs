@@ -7,7 +7,9 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use super::{Image, document, json_at};
-use crate::lab::{ControlPlane, Daemon, RealNode, custom_kind, deployment, free_port, output_of, patched, wait_for};
+use crate::lab::{
+    ControlPlane, Daemon, RealNode, annotated, custom_kind, deployment, free_port, output_of, patched, wait_for,
+};
 use crate::support::{Sandbox, repo_file};
 
 /// `helm VERB cbr CHART` with `values`, unable to see the user's cluster or Helm's own files.
@@ -93,10 +95,7 @@ fn the_chart_runs_advisors_with_just_the_rights_that_they_need() {
     // Only the image's CA roots vouch for Prometheus, and only its time zones for this annotation.
     let image = Image::build(Some(&plane.file("certs/apiserver.crt")));
     let annotations = json!({"cbr.time-zone": "Europe/Berlin", "cbr.apply": "true", "cbr.min": "2"});
-    plane.apply(&[
-        patched(deployment("api", 1), json!({"metadata": {"annotations": annotations}})),
-        deployment("web", 1),
-    ]);
+    plane.apply(&[annotated("api", 1, &annotations), deployment("web", 1)]);
     provision(&node, &image, 2);
     let operators =
         ["ServiceMonitor", "PrometheusRule"].map(|kind| custom_kind("monitoring.coreos.com", "v1", kind, None));

@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use super::{document, json_at};
 use crate::kubernetes::prometheus_with;
 use crate::lab::http::{self, Server};
-use crate::lab::{ControlPlane, Gate, SimulatedNode, Watching, custom_kind, deployment, serve_api, serve_metrics_api};
+use crate::lab::{
+    ControlPlane, Gate, SimulatedNode, Watching, custom_kind, deployment, hpa, serve_api, serve_metrics_api,
+};
 
 const HPA: &str = "/apis/autoscaling/v2/namespaces/default/horizontalpodautoscalers/keda-hpa-checkout";
 const CHECKOUT: &str = "default/checkout";
@@ -30,15 +32,13 @@ fn play_keda(plane: &ControlPlane, scaled: &Value, advisor: &str) -> Server {
         ])
     });
     let target = json!({"type": trigger["metricType"], "averageValue": setting("targetValue")});
-    plane.apply(&[json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler",
-        "metadata": {"name": "keda-hpa-checkout"},
-        "spec": {
-            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": spec["scaleTargetRef"]["name"]},
-            "minReplicas": spec["minReplicaCount"],
-            "maxReplicas": spec["maxReplicaCount"],
-            "behavior": spec["advanced"]["horizontalPodAutoscalerConfig"]["behavior"],
-            "metrics": [{"type": "External", "external": {"metric": {"name": "advice"}, "target": target}}],
-    }})]);
+    let scaling = json!({
+        "minReplicas": spec["minReplicaCount"],
+        "maxReplicas": spec["maxReplicaCount"],
+        "behavior": spec["advanced"]["horizontalPodAutoscalerConfig"]["behavior"],
+        "metrics": [{"type": "External", "external": {"metric": {"name": "advice"}, "target": target}}],
+    });
+    plane.apply(&[hpa("keda-hpa-checkout", spec["scaleTargetRef"]["name"].as_str().unwrap(), scaling)]);
     adapter
 }
 

@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{cases, hurried, prometheus_with, stored_case};
-use crate::lab::{ControlPlane, Load, RealNode, Watching, deployment, patched};
+use crate::lab::{ControlPlane, Load, RealNode, Watching, annotated};
 
 const API: &str = "default/api";
 /// Requests a second. A replica carries 20, so two hold the first and it takes three for the second.
@@ -52,7 +52,7 @@ fn a_rise_is_mended_and_the_next_is_answered_from_that_case_without_a_write() {
     let shop = Shop { node: RealNode::start(), load: Load::start(Duration::from_mins(15)) };
     let plane = &shop.node.plane;
     let annotations = json!({"cbr.sla": "p90=500ms", "cbr.min": "2", "cbr.max": "10"});
-    plane.apply(&[patched(deployment("api", 2), json!({"metadata": {"annotations": annotations}}))]);
+    plane.apply(&[annotated("api", 2, &annotations)]);
     let prometheus = prometheus_with(shop.node.scrape_config());
     let sandbox = plane.reader("cbr");
     let config = hurried(&sandbox, &prometheus.url());

@@ -12,7 +12,7 @@ use cbr::simulation::{Hpa, HpaSettings, Policy, Reading, STEP};
 use cbr::situation::{Replicas, Situation};
 use serde_json::{Value, json};
 
-use crate::lab::{ControlPlane, SimulatedNode, deployment, patched, serve_metrics_api, wait_for};
+use crate::lab::{ControlPlane, SimulatedNode, deployment, hpa, patched, serve_metrics_api, wait_for};
 
 /// The downscale window in seconds: far from any multiple of a step, so that no small delay changes what it holds.
 const WINDOW: u32 = 40;
@@ -80,13 +80,13 @@ impl Script {
     fn autoscaler(&self) -> Value {
         let HpaSettings { target, window, min } = self.settings;
         let cpu = json!({"name": "cpu", "target": {"type": "Utilization", "averageUtilization": target}});
-        json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": {"name": self.name}, "spec": {
-            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": self.name},
+        let spec = json!({
             "minReplicas": min,
             "maxReplicas": MAX,
             "metrics": [{"type": "Resource", "resource": cpu}],
             "behavior": window.map(|seconds| json!({"scaleDown": {"stabilizationWindowSeconds": seconds}})),
-        }})
+        });
+        hpa(self.name, self.name, spec)
     }
 
     /// Waits until the pods of `current` replicas stand as the script has them, and gives them uneven readings.

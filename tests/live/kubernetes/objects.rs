@@ -5,17 +5,13 @@ use serde_json::{Value, json};
 
 use super::{has_reason, number, snapshot};
 use crate::lab::prometheus::Server;
-use crate::lab::{ControlPlane, SimulatedNode, Watching, custom_kind, deployment, patched, wait_for};
+use crate::lab::{ControlPlane, SimulatedNode, Watching, annotated, custom_kind, deployment, hpa, patched, wait_for};
 use crate::support::Sandbox;
 
 fn object(version: &str, kind: &str, name: &str, spec: Value) -> Value {
     let mut object = json!({"apiVersion": version, "kind": kind, "metadata": {"name": name}});
     object["spec"] = spec;
     object
-}
-
-fn annotated(name: &str, replicas: u32, annotations: &Value) -> Value {
-    patched(deployment(name, replicas), json!({"metadata": {"annotations": annotations}}))
 }
 
 fn requesting(name: &str, requests: &Value) -> Value {
@@ -42,15 +38,13 @@ fn each_kind_and_bound_is_read_from_the_real_objects() {
 }
 
 fn autoscalers_and_budgets_set_bounds(plane: &ControlPlane, sandbox: &Sandbox) {
-    let target = |name: &str| json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": name});
-    let hpa = json!({"scaleTargetRef": target("web"), "minReplicas": 3, "maxReplicas": 9});
     let keda = json!({"scaleTargetRef": {"name": "queue"}, "minReplicaCount": 0, "maxReplicaCount": 30});
     let budget = json!({"selector": {"matchLabels": {"app": "guarded"}}, "minAvailable": 3});
     plane.apply(&[
         deployment("web", 2),
         deployment("queue", 2),
         deployment("guarded", 5),
-        object("autoscaling/v2", "HorizontalPodAutoscaler", "web", hpa),
+        hpa("web", "web", json!({"minReplicas": 3, "maxReplicas": 9})),
         object("keda.sh/v1alpha1", "ScaledObject", "queue", keda),
         object("policy/v1", "PodDisruptionBudget", "guarded", budget),
     ]);

@@ -213,6 +213,18 @@ pub fn deployment(name: &str, replicas: u32) -> Value {
     })
 }
 
+/// A [`deployment`] with `annotations` on itself.
+pub fn annotated(name: &str, replicas: u32, annotations: &Value) -> Value {
+    patched(deployment(name, replicas), json!({"metadata": {"annotations": annotations}}))
+}
+
+/// The HPA `name` of the Deployment `target`, with the further fields of `spec`.
+pub fn hpa(name: &str, target: &str, spec: Value) -> Value {
+    let target = json!({"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": target}});
+    let (metadata, spec) = (json!({"name": name}), patched(target, spec));
+    json!({"apiVersion": "autoscaling/v2", "kind": "HorizontalPodAutoscaler", "metadata": metadata, "spec": spec})
+}
+
 /// `base` with the fields of `patch` merged in. Lists are replaced whole.
 pub fn patched(mut base: Value, patch: Value) -> Value {
     match patch {

@@ -16,7 +16,7 @@ mod tape;
 mod watching;
 
 pub use aggregated::{Gate, serve_api, serve_metrics_api};
-pub use control_plane::{Api, ControlPlane, custom_kind, deployment, patched};
+pub use control_plane::{Api, ControlPlane, annotated, custom_kind, deployment, hpa, patched};
 pub use load::{Load, request};
 pub use process::{Daemon, Frozen, free_port, output_of, signal, wait_for, wait_until};
 pub use real_node::RealNode;

@@ -6,7 +6,7 @@ use super::commands::{Client, column};
 use super::fill;
 use super::fleet::{App, DAY};
 use crate::lab::prometheus::Server;
-use crate::lab::{ControlPlane, Swarm, deployment};
+use crate::lab::{ControlPlane, Swarm, annotated};
 
 const MINUTES: usize = DAY + 60;
 
@@ -19,15 +19,10 @@ fn short(namespace: &str, name: &str) -> App {
 fn annotations_are_read_from_the_cluster_only_when_it_is_named() {
     let (server, plane) = (Server::start(), ControlPlane::start());
     fill(&server, 240, |tape| ["api", "private", "typo"].iter().for_each(|name| short("default", name).record(tape)));
-    let annotated = |name, key: &str, value: &str| {
-        let mut object = deployment(name, 2);
-        object["metadata"]["annotations"] = json!({key: value});
-        object
-    };
     plane.apply(&[
-        annotated("api", "cbr.sla", "p99=250ms"),
-        annotated("private", "cbr.learn", "false"),
-        annotated("typo", "cbr.laern", "false"),
+        annotated("api", 2, &json!({"cbr.sla": "p99=250ms"})),
+        annotated("private", 2, &json!({"cbr.learn": "false"})),
+        annotated("typo", 2, &json!({"cbr.laern": "false"})),
     ]);
     let mut cbr = Client::new(&server.url(), 240);
     cbr.0 = plane.reader("cbr");
