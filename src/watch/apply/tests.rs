@@ -11,12 +11,15 @@ use crate::input::parse_document;
 use crate::units::Seconds;
 
 /// Gives each request to scale the same answer, and notes its count.
-struct Scripted(Result<(), WriteError>, Arc<Mutex<Vec<u32>>>);
+struct Scripted {
+    answer: Result<(), WriteError>,
+    asked: Arc<Mutex<Vec<u32>>>,
+}
 
 impl Writer for Scripted {
     fn scale(&self, _: &Version, count: u32) -> Result<(), WriteError> {
-        self.1.lock().unwrap().push(count);
-        self.0.clone()
+        self.asked.lock().unwrap().push(count);
+        self.answer.clone()
     }
 
     fn lease(&self, _: &Version) -> Result<Option<Lease>, WriteError> {
@@ -41,7 +44,8 @@ struct Rig {
 impl Rig {
     fn new(answer: Result<(), WriteError>, per_minute: u32) -> Self {
         let (store, asked) = (tempfile::tempdir().unwrap(), Arc::default());
-        let (writer, limits) = (Scripted(answer, Arc::clone(&asked)), Limits { cooldown: Seconds(0.0), per_minute });
+        let (writer, limits) =
+            (Scripted { answer, asked: Arc::clone(&asked) }, Limits { cooldown: Seconds(0.0), per_minute });
         let applier = Applier::new(Box::new(writer), limits, Duration::from_secs(1), store.path()).unwrap();
         Self { applier, asked, _store: store }
     }

@@ -16,35 +16,39 @@ fn server_with(apps: &[App], minutes: usize) -> Server {
     server
 }
 
-/// A sandbox whose commands read the server at `url`, up to a minute.
-pub struct Client(pub Sandbox, String, String);
+/// A sandbox whose commands read the server at `url`, up to the time `until`.
+pub struct Client {
+    pub sandbox: Sandbox,
+    url: String,
+    until: String,
+}
 
 impl Client {
     pub fn new(url: &str, minutes: usize) -> Self {
-        Self(Sandbox::new(), url.to_owned(), minute(minutes - 1).to_string())
+        Self { sandbox: Sandbox::new(), url: url.to_owned(), until: minute(minutes - 1).to_string() }
     }
 
     pub fn args<'a>(&'a self, line: &'a str) -> Vec<&'a str> {
-        line.split(' ').chain(["--prometheus", &self.1, "--until", &self.2]).collect()
+        line.split(' ').chain(["--prometheus", &self.url, "--until", &self.until]).collect()
     }
 
     #[track_caller]
     pub fn json(&self, line: &str) -> Value {
-        self.0.json(&self.args(line))
+        self.sandbox.json(&self.args(line))
     }
 
     #[track_caller]
     pub fn ok(&self, line: &str) -> String {
-        self.0.ok(&self.args(line))
+        self.sandbox.ok(&self.args(line))
     }
 
     #[track_caller]
     pub fn fails(&self, line: &str) -> String {
-        self.0.fails(&self.args(line))
+        self.sandbox.fails(&self.args(line))
     }
 
     fn read(&self, file: &str) -> String {
-        std::fs::read_to_string(self.0.dir().join(file)).unwrap()
+        std::fs::read_to_string(self.sandbox.dir().join(file)).unwrap()
     }
 }
 
@@ -87,7 +91,7 @@ fn fourteen_days_are_ranked_and_backtested_and_the_store_stays_empty() {
     assert!((ran / (6.0 * 7.0 * 24.0) - 1.0).abs() < 0.01 && advised < ran, "{ran} and {advised}");
     assert!(cbr.fails("backtest").contains("there are 5 workloads"));
     assert!(cbr.fails("backtest -n shop --workload romy").contains("did you mean shop/roomy?"));
-    assert!(!cbr.0.store().exists());
+    assert!(!cbr.sandbox.store().exists());
 }
 
 #[test]
@@ -104,27 +108,27 @@ fn learning_that_a_fault_stops_goes_on_and_ends_with_the_same_cases() {
         error.contains("stopped after 2 of 3") && error.contains("shop/c: Prometheus answered only in part"),
         "{error}"
     );
-    assert_eq!(cbr.0.ok(&["cases", "export"]).matches("shop/c").count(), 0);
+    assert_eq!(cbr.sandbox.ok(&["cases", "export"]).matches("shop/c").count(), 0);
 
     let mut refusals = 0..3;
     proxy.set(move |_| refusals.next().map(|_| Fault::of(429, "")));
     assert_eq!(column(&cbr.json(learn), "samples"), [0, 0, DAY - 301]);
     assert!(straight.json(learn)["added"].as_u64() > Some(10));
     let cases = |client: &Client| {
-        client.0.ok(&["cases", "export"]).lines().map(str::to_owned).collect::<std::collections::BTreeSet<_>>()
+        client.sandbox.ok(&["cases", "export"]).lines().map(str::to_owned).collect::<std::collections::BTreeSet<_>>()
     };
     assert_eq!(cases(&cbr), cases(&straight));
     let again = cbr.json(&format!("{learn} --restart"));
     assert_eq!((column(&again, "samples")[0].as_u64(), again["added"].as_u64()), (Some(DAY as u64 - 301), Some(0)));
 
-    cbr.2 = minute(DAY - 1).to_string();
+    cbr.until = minute(DAY - 1).to_string();
     assert_eq!(column(&cbr.json(learn), "samples"), [300; 3]);
     // Fifty requests a second for each replica were seen to hold, and the SLA breaks at 72.
-    cbr.0.write(
+    cbr.sandbox.write(
         "now.json",
         r#"{"workload": "shop/a", "replicas": {"current": 4}, "load": {"requests_per_second": 280}}"#,
     );
-    let advice = cbr.0.json(&["retrieve", "--situation", "now.json"]);
+    let advice = cbr.sandbox.json(&["retrieve", "--situation", "now.json"]);
     assert!((45.0..90.0).contains(&advice["plan"]["capacity"].as_f64().unwrap()), "{advice:#}");
 }
 
@@ -139,7 +143,7 @@ fn every_format_keeps_a_name_as_text_and_ci_gets_its_exit_code() {
     assert!(page.contains("<h2>=cmd/&lt;b&gt;a|b") && page.contains("<svg") && !page.contains("<b>"));
     assert!(cbr.ok("scan -o csv").contains("\n'=cmd/<b>a|b</b>\\u{1b}[2J,under-provisioned,2,"));
     assert!(cbr.ok("scan -o markdown").contains(r"| =cmd/\<b\>a\|b\</b\>\\u{1b}\[2J | under-provisioned | 2 |"));
-    let failed = cbr.0.run(&cbr.args("scan --fail-on under-provisioned,not-fixable"), "");
+    let failed = cbr.sandbox.run(&cbr.args("scan --fail-on under-provisioned,not-fixable"), "");
     assert_eq!((failed.status.code(), String::from_utf8(failed.stdout).unwrap()), (Some(3), text));
 }
 
@@ -162,7 +166,7 @@ fn a_forgotten_load_test_and_a_workload_that_has_gone_do_not_count() {
     );
     cbr.ok("learn");
     let [from, to] = [655, 890].map(|at| minute(at).to_string());
-    cbr.0.ok(&["cases", "forget", "--workload", "shop/api", "--from", &from, "--to", &to]);
+    cbr.sandbox.ok(&["cases", "forget", "--workload", "shop/api", "--from", &from, "--to", &to]);
     assert_eq!(column(&cbr.json("scan"), "verdict"), ["right-sized"]);
     assert!(Client::new(&server.url(), 2 * DAY).fails("scan").contains("check the scrapes"));
     assert!(cbr.fails("scan -n shp").contains(r#"kube_pod_owner{namespace="shp"}"#));

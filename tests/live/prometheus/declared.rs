@@ -25,11 +25,11 @@ fn annotations_are_read_from_the_cluster_only_when_it_is_named() {
         annotated("typo", 2, &json!({"cbr.laern": "false"})),
     ]);
     let mut cbr = Client::new(&server.url(), 240);
-    cbr.0 = plane.reader("cbr");
+    cbr.sandbox = plane.reader("cbr");
     let learnt = cbr.json("learn --kubeconfig kubeconfig");
     assert_eq!(column(&learnt, "samples"), [240, 0, 0]);
     assert!(column(&learnt, "gaps")[2].to_string().contains("cbr.laern"), "{learnt:#}");
-    let cases = cbr.0.ok(&["cases", "export"]);
+    let cases = cbr.sandbox.ok(&["cases", "export"]);
     assert!(cases.lines().count() > 0 && cases.lines().all(|case| case.contains("\"latency\"")), "{cases}");
 
     assert_eq!(column(&cbr.json("learn --restart"), "samples"), [240; 3]);
@@ -58,7 +58,7 @@ fn a_swarms_labels_modes_and_reservations_count_and_an_absent_engine_is_named() 
         assert!(table.lines().any(|line| line.starts_with(&start) && line.contains(why)), "{start} in {table}");
     }
 
-    let without = cbr.0.run(&cbr.args("learn --source swarm --since 1h"), "");
+    let without = cbr.sandbox.run(&cbr.args("learn --source swarm --since 1h"), "");
     assert!(without.status.success() && String::from_utf8_lossy(&without.stderr).contains("labels are not read"));
     assert!(cbr.fails("scan --source swarm --docker-host unix:///no/engine.sock").contains("cannot read the swarm"));
 }

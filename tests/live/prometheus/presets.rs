@@ -8,50 +8,57 @@ pub fn cpu(tape: &mut Tape, labels: &str, cores: f64) {
     tape.counter(&format!("container_cpu_usage_seconds_total {labels}"), |_| cores);
 }
 
-/// The series of one preset: its counter, its buckets with their units in a second, and its label for failures.
-pub struct Metrics(pub &'static str, &'static str, f64, [&'static str; 2]);
+/// The series of one preset.
+pub struct Metrics {
+    pub requests: &'static str,
+    buckets: &'static str,
+    /// The buckets' units in a second.
+    per_second: f64,
+    /// The label of a success, and that of a failure.
+    outcomes: [&'static str; 2],
+}
 
-pub const ISTIO: Metrics = Metrics(
-    "istio_requests_total",
-    "istio_request_duration_milliseconds_bucket",
-    1000.0,
-    ["response_code=200", "response_code=503"],
-);
-const OTEL: Metrics = Metrics(
-    "http_server_request_duration_seconds_count",
-    "http_server_request_duration_seconds_bucket",
-    1.0,
-    ["http_response_status_code=200", "http_response_status_code=500"],
-);
-pub const MICROMETER: Metrics = Metrics(
-    "http_server_requests_seconds_count",
-    "http_server_requests_seconds_bucket",
-    1.0,
-    ["status=200", "status=500"],
-);
-const LINKERD: Metrics = Metrics(
-    "response_total",
-    "response_latency_ms_bucket",
-    1000.0,
-    ["classification=success", "classification=failure"],
-);
-pub const NGINX: Metrics = Metrics(
-    "nginx_ingress_controller_requests",
-    "nginx_ingress_controller_request_duration_seconds_bucket",
-    1.0,
-    ["status=200", "status=5xx"],
-);
-pub const TRAEFIK: Metrics = Metrics(
-    "traefik_service_requests_total",
-    "traefik_service_request_duration_seconds_bucket",
-    1.0,
-    ["code=200", "code=502"],
-);
+pub const ISTIO: Metrics = Metrics {
+    requests: "istio_requests_total",
+    buckets: "istio_request_duration_milliseconds_bucket",
+    per_second: 1000.0,
+    outcomes: ["response_code=200", "response_code=503"],
+};
+const OTEL: Metrics = Metrics {
+    requests: "http_server_request_duration_seconds_count",
+    buckets: "http_server_request_duration_seconds_bucket",
+    per_second: 1.0,
+    outcomes: ["http_response_status_code=200", "http_response_status_code=500"],
+};
+pub const MICROMETER: Metrics = Metrics {
+    requests: "http_server_requests_seconds_count",
+    buckets: "http_server_requests_seconds_bucket",
+    per_second: 1.0,
+    outcomes: ["status=200", "status=500"],
+};
+const LINKERD: Metrics = Metrics {
+    requests: "response_total",
+    buckets: "response_latency_ms_bucket",
+    per_second: 1000.0,
+    outcomes: ["classification=success", "classification=failure"],
+};
+pub const NGINX: Metrics = Metrics {
+    requests: "nginx_ingress_controller_requests",
+    buckets: "nginx_ingress_controller_request_duration_seconds_bucket",
+    per_second: 1.0,
+    outcomes: ["status=200", "status=5xx"],
+};
+pub const TRAEFIK: Metrics = Metrics {
+    requests: "traefik_service_requests_total",
+    buckets: "traefik_service_request_duration_seconds_bucket",
+    per_second: 1.0,
+    outcomes: ["code=200", "code=502"],
+};
 
 impl Metrics {
     /// `rate` requests a second, of which 5% fail and 20% take from 250 to 500 ms. So p90 is 375 ms.
     pub fn record(&self, tape: &mut Tape, labels: &str, rate: f64) {
-        let Self(requests, buckets, per_second, [good, bad]) = self;
+        let Self { requests, buckets, per_second, outcomes: [good, bad] } = self;
         tape.counter(&format!("{requests} {labels} {good}"), |_| 0.95 * rate);
         tape.counter(&format!("{requests} {labels} {bad}"), |_| 0.05 * rate);
         // Servers and exporters disagree on how to spell a whole number.

@@ -195,7 +195,7 @@ fn series_that_vanish_mean_idle_only_if_the_work_has_gone_too() {
     });
     let (prometheus, targets) = (connect(&server), [target("quiet"), target("renamed")]);
     round_of(&prometheus, &targets);
-    server.delete(MICROMETER.0);
+    server.delete(MICROMETER.requests);
     server.delete(r#"{id="busy",pod=~"quiet.*"}"#);
     let round = round_of(&prometheus, &targets);
     assert_eq!(round.traffic[0].requests_per_second, Ok(Amount(0.0)));
