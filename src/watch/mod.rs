@@ -48,11 +48,7 @@ pub struct Control {
 }
 
 impl Control {
-    /// Starts the next round as soon as the present one has ended and is a second old.
-    pub fn hurry(&self) {
-        self.alert(Vec::new());
-    }
-
+    /// Starts the next round as soon as the present one has ended and is a second old, with these `steps`.
     fn alert(&self, steps: Vec<(String, Direction)>) {
         let _ = self.events.send(Event::Hurry(steps));
     }
