@@ -1,66 +1,57 @@
 //! What `cbr doctor` says about Prometheus: each metric and label found or missing, the query, and the fix.
 
-use serde::Serialize;
-
 use super::containers::{self, Cadvisor, PodMetrics, Reach};
 use super::layout::{Layout, around_now};
-use super::{Error, Missing, Orchestrator, Prometheus, Round, Target, Traffic, custom, history, preset};
+use super::{Error, Finding, Missing, Prometheus, Round, Status, Target, Traffic, custom, history, preset};
 use crate::text::counted;
 use crate::units::Seconds;
 
 /// How many workloads a finding names before it only counts them.
 const NAMED: usize = 3;
+const CUSTOM_FIX: &str = "give your own PromQL in cbr.queries, or under `queries` in the config file";
 
-/// How one check turned out.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, strum::Display)]
-#[serde(rename_all = "kebab-case")]
-#[strum(serialize_all = "kebab-case")]
-pub enum Status {
-    /// It is there.
-    Found,
-    /// It is absent, and advice works without it.
-    Missing,
-    /// It is absent, and there is no advice without it.
-    Failed,
+/// One of cAdvisor's metrics.
+struct Check {
+    subject: &'static str,
+    metric: &'static str,
+    query: fn(&Cadvisor, Reach) -> Option<String>,
+    is_in: fn(&PodMetrics) -> bool,
+    fix: &'static str,
 }
 
-/// One check with its result.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize)]
-pub struct Finding {
-    /// What was checked.
-    pub subject: String,
-    /// How it turned out.
-    pub status: Status,
-    /// What was seen.
-    pub detail: String,
-    /// The query that was tried.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub query: Option<String>,
-    /// How to mend it.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub fix: Option<String>,
+fn container_checks(cpu_fix: &'static str) -> [Check; 4] {
+    let keep = "keep this metric in the scrape of cAdvisor; advice works without it";
+    [
+        Check {
+            subject: "CPU",
+            metric: containers::CPU,
+            query: Cadvisor::cpu,
+            is_in: |pod| pod.containers.iter().any(|container| container.cpu.is_some()),
+            fix: cpu_fix,
+        },
+        Check {
+            subject: "memory",
+            metric: containers::MEMORY,
+            query: Cadvisor::memory,
+            is_in: |pod| pod.containers.iter().any(|container| container.memory.is_some()),
+            fix: keep,
+        },
+        Check {
+            subject: "throttling",
+            metric: containers::THROTTLED,
+            query: Cadvisor::throttling,
+            is_in: |pod| pod.containers.iter().any(|container| container.throttled.is_some()),
+            fix: "only containers with a CPU limit have it; advice works without it",
+        },
+        Check {
+            subject: "packets",
+            metric: containers::PACKETS,
+            query: Cadvisor::packets,
+            is_in: |pod| pod.packets_per_minute.is_some(),
+            fix: keep,
+        },
+    ]
 }
-
-impl Finding {
-    /// A finding without a query or a fix.
-    pub fn new(subject: impl Into<String>, status: Status, detail: impl Into<String>) -> Self {
-        Self { subject: subject.into(), status, detail: detail.into(), query: None, fix: None }
-    }
-
-    /// Adds the query that was tried.
-    pub fn tried(self, query: impl std::fmt::Display) -> Self {
-        Self { query: Some(query.to_string()), ..self }
-    }
-
-    /// Adds the fix, unless nothing is wrong.
-    pub fn mended_by(self, fix: impl Into<String>) -> Self {
-        Self { fix: (self.status != Status::Found).then(|| fix.into()), ..self }
-    }
-}
-
-/// A metric of cAdvisor's: its subject, name, query, presence in a pod, and fix.
-type Check =
-    (&'static str, &'static str, fn(&Cadvisor, Reach) -> Option<String>, fn(&PodMetrics) -> bool, &'static str);
 
 impl Prometheus {
     /// Checks the connection and each metric that `targets` could use.
@@ -75,7 +66,7 @@ impl Prometheus {
     async fn findings(&self, namespace: Option<&str>, targets: &[Target]) -> Result<Vec<Finding>, Error> {
         let round = self.round(namespace, targets).await?;
         let layout = self.layout().await?;
-        let reach = Reach::Fleet(namespace.filter(|_| self.orchestrator == Orchestrator::Kubernetes));
+        let reach = self.reach(namespace);
         let mut findings = vec![Finding::new("Prometheus", Status::Found, format!("answers at {}", self.address()))];
         findings.extend(self.container_findings(&layout, &round, reach, targets));
         findings.extend(self.source_findings(&layout, &round, reach));
@@ -97,35 +88,17 @@ impl Prometheus {
             let finding = Finding::new("CPU", Status::Failed, format!("{} {lack}", containers::CPU));
             return vec![finding.tried(layout.catalog.select(containers::CPU)).mended_by(cpu_fix)];
         };
-        let keep = "keep this metric in the scrape of cAdvisor; advice works without it";
-        let checks: [Check; 4] = [
-            ("CPU", containers::CPU, Cadvisor::cpu, |pod| pod.containers.iter().any(|c| c.cpu.is_some()), cpu_fix),
-            (
-                "memory",
-                containers::MEMORY,
-                Cadvisor::memory,
-                |pod| pod.containers.iter().any(|c| c.memory.is_some()),
-                keep,
-            ),
-            (
-                "throttling",
-                containers::THROTTLED,
-                Cadvisor::throttling,
-                |pod| pod.containers.iter().any(|c| c.throttled.is_some()),
-                "only containers with a CPU limit have it; advice works without it",
-            ),
-            ("packets", containers::PACKETS, Cadvisor::packets, |pod| pod.packets_per_minute.is_some(), keep),
-        ];
         let running: Vec<_> =
-            targets.iter().filter(|target| target.namespace.is_empty() || !target.pods.is_empty()).collect();
+            targets.iter().filter(|target| target.is_swarm_service() || !target.pods.is_empty()).collect();
         let labels = format!(
             "containers are named by {}, sampled every {}, with rates over {}",
             cadvisor.naming.each_container().replace(',', ", "),
             Seconds(cadvisor.pace.interval),
             Seconds(cadvisor.pace.window.into())
         );
-        let findings = checks.into_iter().map(|(subject, metric, query, has, fix)| {
-            let lacking: Vec<_> = running.iter().filter(|target| !round.pods_of(target).into_iter().any(has)).collect();
+        let findings = container_checks(cpu_fix).into_iter().map(|Check { subject, metric, query, is_in, fix }| {
+            let lacking: Vec<_> =
+                running.iter().filter(|target| !round.pods_of(target).into_iter().any(is_in)).collect();
             let (status, detail) = match round.gaps.first() {
                 Some(gap) if metric == containers::CPU => {
                     (Status::Failed, gap.split("; ").next().unwrap_or(gap).into())
@@ -209,8 +182,6 @@ impl Prometheus {
         findings
     }
 }
-
-const CUSTOM_FIX: &str = "give your own PromQL in cbr.queries, or under `queries` in the config file";
 
 fn some_names(names: impl ExactSizeIterator<Item = String>) -> String {
     let rest = names.len().saturating_sub(NAMED);
