@@ -167,6 +167,13 @@ pub enum ReasonCode {
     UnconfirmedSpike,
 }
 
+impl ReasonCode {
+    /// Whether a guard gives this reason.
+    pub fn is_guard(self) -> bool {
+        self as u8 >= Self::Paused as u8
+    }
+}
+
 /// What load is counted in.
 #[derive(
     Debug,

@@ -6,7 +6,6 @@ use cbr::advisor::Advisor;
 use cbr::advisory::{Advisory, Retrieval};
 use cbr::case::{Action, Actor, Case, Outcome};
 use cbr::situation::{Replicas, Service, Situation, Sla};
-use cbr::store::Batch;
 use cbr::units::{Amount, Millicores, Percent, Seconds};
 use jiff::{SignedDuration, Timestamp};
 
@@ -34,7 +33,7 @@ pub fn situation(workload: usize, time: Timestamp) -> Situation {
 
 pub fn store(dir: &Path, cases: usize, workloads: usize) {
     let (mut advisory, now) = (Advisory::at(dir, Advisor::default(), Retrieval::default()), Timestamp::now());
-    let mut batch = Batch::default();
+    let mut batch = advisory.batch();
     for number in 0..cases {
         let situation =
             situation(number % workloads, now - SignedDuration::from_mins(60 + 20 * (number / workloads) as i64));

@@ -31,7 +31,7 @@ enum Part {
     Replay,
     /// The memory of a watch over many workloads
     Fleet,
-    /// Memory and disk over 60 days
+    /// A fleet's memory and disk over 60 days
     Level,
     /// Random kills
     Kills,
@@ -68,7 +68,7 @@ fn main() -> ExitCode {
             Part::Cases => sandboxes = cases::run(sizes(&[10_000, 100_000, 1_000_000]), &mut table),
             Part::Replay => sandboxes.push(watch::replay(&mut table)),
             Part::Fleet => sandboxes = watch::fleets(sizes(&[100, 1000]), &mut table),
-            Part::Level => sandboxes.push(watch::level(sizes(&[50])[0], &mut table)),
+            Part::Level => sandboxes.push(watch::level(sizes(&[1000])[0], &mut table)),
             Part::Kills => survive_kills(sizes(&[1000])[0], &mut table),
         }
         table.print();

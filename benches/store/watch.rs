@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::time::Instant;
 
 use cbr::advisory::{Advisory, Mined};
+use cbr::simulation::DAY;
 use cbr::situation::Situation;
 use rayon::prelude::*;
 
@@ -16,7 +17,12 @@ use crate::support::Sandbox;
 /// Fleets are read every ten minutes. That leaves as many minutes of demand as every 15 seconds, and
 /// still a case every half hour, in a fortieth of the turns.
 const FLEET_STEPS: usize = 40;
-const FLEET_READINGS_A_DAY: usize = 144;
+
+/// Over 60 days they are read every half hour, which is as often as a workload gains a routine case.
+const LEVEL_STEPS: usize = 120;
+
+const DAYS_LEARNT: usize = 14;
+const DAYS_SIMULATED: usize = 24;
 
 /// A day of 1,000 workloads, which is long enough for pruning and for the index to be written again.
 const FLEET_SITUATIONS: usize = 144_000;
@@ -65,10 +71,8 @@ fn watch<const PERIODS: usize>(
     (usage, periods)
 }
 
-/// Shows 60 days in six columns. Series and budgets are full after 30, and from then on nothing may grow.
-fn sixty_days(workloads: usize, every: usize, table: &mut Table) -> Sandbox {
-    let (sandbox, timelines) = (Sandbox::new(), simulate(workloads.min(SERVICES), 60, every));
-    let (_, periods) = watch::<6>(&sandbox, &timelines, workloads, 0..timelines[0].len());
+/// Shows 60 days in six columns. Series, logs and budgets are full after 30, and from then on nothing may grow.
+fn report_sixty_days(periods: &[Period; 6], table: &mut Table) {
     for (number, period) in periods.iter().enumerate() {
         table.column(format!("Days {}-{}", 10 * number + 1, 10 * number + 10));
         let (full, slack) = (periods[3], if number > 3 { 1.15 } else { f64::INFINITY });
@@ -77,43 +81,65 @@ fn sixty_days(workloads: usize, every: usize, table: &mut Table) -> Sandbox {
         table.check("Most MiB resident", period.most_memory, "level", ..=slack * full.most_memory);
         table.check("Most MiB on disk", period.most_disk, "level", ..=slack * full.most_disk);
     }
-    sandbox
 }
 
 /// One workload, read every minute.
 pub fn replay(table: &mut Table) -> Sandbox {
-    sixty_days(1, 4, table)
+    let (sandbox, timelines) = (Sandbox::new(), simulate(1, 60, 4));
+    report_sixty_days(&watch(&sandbox, &timelines, 1, 0..timelines[0].len()).1, table);
+    sandbox
 }
 
+/// What `learn` mines from 14 days of each of the first `count` workloads, as far as they are distinct.
+fn mine_fleet(count: usize) -> Vec<Mined> {
+    // A reading every two minutes fills the workloads' budgets of cases.
+    let histories = simulate(SERVICES, DAYS_SIMULATED, 8);
+    let learn = |workload: usize| mine(&histories[workload % SERVICES][..DAYS_LEARNT * 720], workload);
+    (0..count.min(DISTINCT_WORKLOADS)).into_par_iter().map(learn).collect()
+}
+
+/// A store in which `workloads` have learnt what was `mined`, and how many cases it has.
+fn learnt_store(mined: &[Mined], workloads: usize) -> (Sandbox, u64) {
+    let sandbox = Sandbox::new();
+    let mut advisory = Advisory::at(&sandbox.store(), <_>::default(), <_>::default());
+    let mut learn = |some: &[usize]| {
+        let some = some.par_iter().map(|workload| renamed(&mined[workload % DISTINCT_WORKLOADS], *workload));
+        advisory.learn(some.collect()).unwrap().added
+    };
+    let cases = (0..workloads).collect::<Vec<_>>().chunks(500).map(&mut learn).sum();
+    (sandbox, cases)
+}
+
+/// Watches a fleet that has learnt 14 days for 60 more.
 pub fn level(workloads: usize, table: &mut Table) -> Sandbox {
-    sixty_days(workloads, FLEET_STEPS, table)
+    let (sandbox, _) = learnt_store(&mine_fleet(workloads), workloads);
+    let timelines = simulate(SERVICES, DAYS_LEARNT + 60, LEVEL_STEPS);
+    let (usage, periods) = watch(&sandbox, &timelines, workloads, DAYS_LEARNT * DAY / LEVEL_STEPS..timelines[0].len());
+    report_sixty_days(&periods, table);
+    check_peak(&usage, workloads, table);
+    sandbox
 }
 
 /// Watches fleets that have learnt 14 days, each for the same number of situations.
 pub fn fleets(sizes: &[usize], table: &mut Table) -> Vec<Sandbox> {
-    let learnt = 14 * FLEET_READINGS_A_DAY;
-    // Mined from a reading every two minutes, so that the workloads fill their budgets of cases.
-    let (histories, timelines) = (simulate(SERVICES, 24, 8), simulate(SERVICES, 24, FLEET_STEPS));
-    let learn = |workload: usize| mine(&histories[workload % SERVICES][..14 * 720], workload);
-    let distinct: Vec<Mined> =
-        (0..DISTINCT_WORKLOADS.min(*sizes.iter().max().unwrap())).into_par_iter().map(learn).collect();
+    let mined = mine_fleet(*sizes.iter().max().unwrap());
+    let timelines = simulate(SERVICES, DAYS_SIMULATED, FLEET_STEPS);
     let run_size = |workloads: &usize| {
-        let (sandbox, count) = (Sandbox::new(), *workloads as f64);
-        let mut advisory = Advisory::at(&sandbox.store(), <_>::default(), <_>::default());
-        let mut cases = 0;
-        for some in (0..*workloads).collect::<Vec<_>>().chunks(500) {
-            let mined = some.par_iter().map(|workload| renamed(&distinct[workload % DISTINCT_WORKLOADS], *workload));
-            cases += advisory.learn(mined.collect()).unwrap().added;
-        }
-        drop(advisory);
-        let readings = learnt..learnt + (FLEET_SITUATIONS / workloads).min(10 * FLEET_READINGS_A_DAY);
+        let (sandbox, cases) = learnt_store(&mined, *workloads);
+        let first = DAYS_LEARNT * DAY / FLEET_STEPS;
+        let readings = first..(first + FLEET_SITUATIONS / workloads).min(timelines[0].len());
         let (usage, [period]) = watch(&sandbox, &timelines, *workloads, readings);
-        table.column(format!("{} workloads", figure(count)));
+        table.column(format!("{} workloads", figure(*workloads as f64)));
         table.note("Cases", cases as f64);
-        table.check("Peak MiB resident", usage.peak_mib, "512 at 1,000", ..=512.0 * (count / 1000.0).max(1.0));
+        check_peak(&usage, *workloads, table);
         table.note("Most MiB on disk", period.most_disk);
         table.check("Situations a second", period.situations_a_second, "5,000", 5000.0..);
         sandbox
     };
     sizes.iter().map(run_size).collect()
+}
+
+fn check_peak(usage: &Usage, workloads: usize, table: &mut Table) {
+    let allowed = 512.0 * (workloads as f64 / 1000.0).max(1.0);
+    table.check("Peak MiB resident", usage.peak_mib, "512 at 1,000", ..=allowed);
 }

@@ -44,9 +44,12 @@ impl Demand {
 
     pub fn record(&mut self, minute: i64, load: f64) {
         let (day, offset) = split(minute);
+        let days = self.days.len();
         self.day_mut(day)[offset] =
             (((level_of(load) - LOWEST_LEVEL) * CODES_PER_LEVEL).round() as u16).saturating_add(1);
-        self.trim();
+        if self.days.len() > days {
+            self.trim();
+        }
     }
 
     /// The minutes from the first to the last known one, within the days kept.

@@ -72,8 +72,15 @@ pub fn apply(
     taxonomies: &Taxonomies,
 ) -> Guarded {
     let result = Guarded { count: proposal.count, reasons: std::mem::take(&mut proposal.reasons), urgent: false };
-    let mut guards =
-        Guards { situation, reading, signs, fullness: proposal.fullness, foreseen: proposal.foreseen, result, against_shrinking: Vec::new() };
+    let mut guards = Guards {
+        situation,
+        reading,
+        signs,
+        fullness: proposal.fullness,
+        foreseen: proposal.foreseen,
+        result,
+        against_shrinking: Vec::new(),
+    };
     if let Some((code, message)) = guards.hands_off() {
         guards.hold(code, message);
     } else {

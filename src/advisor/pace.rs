@@ -88,7 +88,12 @@ impl Pace {
         self.time_startup(time, grew, replicas);
 
         self.recent.retain(|recent| (time - recent.time) as f32 <= AFTERMATH * settling as f32);
-        self.recent.dedup_by_key(|recent| recent.time * READINGS_KEPT / settling);
+        let slot = |recent: &Recent| recent.time * READINGS_KEPT / settling;
+        if let [.., earlier, later] = &self.recent[..]
+            && slot(earlier) == slot(later)
+        {
+            self.recent.pop();
+        }
         self.recent.push(Recent {
             time,
             load,

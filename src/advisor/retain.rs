@@ -10,7 +10,6 @@ use serde::de::DeserializeOwned;
 use super::Tuning;
 use super::pace::Pace;
 use super::reading::Reading;
-use super::verdict::latency_sla;
 use crate::case::{Action, Actor, Case, Origin, Outcome};
 use crate::situation::{Situation, SlaState};
 use crate::units::{Amount, Percent, Seconds};
@@ -82,8 +81,7 @@ impl Retainer {
     ) -> Option<Case> {
         let time = reading.time?;
         let to = reading.current;
-        let before = self.previous.replace(Document(situation.clone()));
-        if let Some(Document(before)) = before.filter(|before| before.0.replicas.current != to) {
+        if let Some(Document(before)) = self.previous.take_if(|before| before.0.replicas.current != to) {
             let from = before.replicas.current;
             match &mut self.open {
                 // Steps in one direction that follow too fast to be judged apart are one action.
@@ -91,6 +89,7 @@ impl Retainer {
                 _ => self.open = Some(opened(before, Action { from, to, by })),
             }
         }
+        self.previous.get_or_insert_with(|| Document(Situation::default())).0.clone_from(situation);
         let settled = pace.is_settled(time) && reading.serving >= to;
         let due = |Document(case): &mut Document<Case>| {
             case.situation.time.is_some_and(|opened| time - opened.as_second() >= pace.settling)
@@ -120,7 +119,7 @@ fn opened(situation: Situation, action: Action) -> Document<Case> {
 
 fn outcome(case: &Case, now: &Situation, reading: &Reading, pace: &Pace, tuning: &Tuning) -> Option<Outcome> {
     let by_proxy = if reading.verdict?.is_broken() { SlaState::Red } else { SlaState::Green };
-    let sla = latency_sla(now);
+    let sla = now.latency_sla();
     let latency = sla.and_then(|sla| sla.value?.seconds());
     let Action { from, to, .. } = case.action;
     let load_fell =

@@ -23,7 +23,7 @@ pub enum Yardstick {
 impl Yardstick {
     /// The SLAs that `situation` states, whether or not they are measured.
     pub fn promised(situation: &Situation) -> Option<Self> {
-        let latency = latency_sla(situation);
+        let latency = situation.latency_sla();
         situation.slas().next().map(|_| Self::Sla {
             limit: latency.and_then(|sla| sla.limit).map(|limit| limit.value),
             allowance: latency.map_or(DEFAULT_ALLOWANCE, |sla| sla.allowance().0),
@@ -45,11 +45,6 @@ impl Yardstick {
             Self::Sla { limit, .. } => limit,
         }
     }
-}
-
-/// The first latency SLA, which outcomes and capacity are measured by.
-pub fn latency_sla(situation: &Situation) -> Option<&Sla> {
-    situation.slas().find(|sla| sla.kind == SlaKind::Latency)
 }
 
 /// The share of requests over a limit, from a percentile that stands at `ratio` times that limit.
@@ -74,7 +69,7 @@ impl Verdict {
     pub fn by_sla(situation: &Situation) -> Option<Self> {
         let yardstick = Yardstick::promised(situation)?;
         let missed = situation.slas().filter_map(allowances_missed).reduce(f64::max)?;
-        let latency = latency_sla(situation).and_then(|sla| sla.value).map(|value| value.value);
+        let latency = situation.latency_sla().and_then(|sla| sla.value).map(|value| value.value);
         Some(Self { yardstick, violations: (missed * yardstick.allowance()).min(1.0), latency })
     }
 
@@ -89,7 +84,7 @@ impl Verdict {
     /// By the outcome of `case`, under the SLA of its time.
     pub fn by_outcome(case: &Case) -> Option<Self> {
         let outcome = &case.outcome;
-        let mut sla = latency_sla(&case.situation).copied().unwrap_or(Sla::of(SlaKind::Latency));
+        let mut sla = case.situation.latency_sla().copied().unwrap_or(Sla::of(SlaKind::Latency));
         (sla.state, sla.value, sla.violation_rate) =
             (outcome.sla, outcome.latency.map(Into::into), outcome.violation_rate);
         let yardstick = Yardstick::Sla { limit: sla.limit.map(|limit| limit.value), allowance: sla.allowance().0 };

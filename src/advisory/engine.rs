@@ -12,7 +12,7 @@ use crate::advisor::{Advisor, Memory};
 use crate::case::Case;
 use crate::similarity::{self, CLOSE, CaseBase, Precedent, Weights};
 use crate::situation::{Situation, WorkloadId};
-use crate::store::{Arrival, LOG_ENTRIES, Latest, LogEntry, Store, hash_workload};
+use crate::store::{LOG_ENTRIES, Latest, LogEntry, Store, hash_workload};
 
 /// A save rewrites some kilobytes for each workload, so a larger fleet is saved less often.
 pub(super) const SAVE_EVERY: Duration = Duration::from_secs(1);
@@ -117,7 +117,7 @@ impl Engine {
     }
 
     fn retain(&mut self, workload: &WorkloadId, cases: &[Case]) -> Result<()> {
-        self.store.add(cases.iter().collect(), Arrival::Learnt)?;
+        self.store.add_learnt(cases)?;
         let (budget, workload) = (self.advisor.tuning().case_budget, hash_workload(workload));
         let catalogue = self.store.catalogue()?;
         if catalogue.count_learnt(workload) > budget {

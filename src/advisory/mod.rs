@@ -27,7 +27,7 @@ use crate::advice::Advice;
 use crate::advisor::{Advisor, Memory, TimeError};
 use crate::similarity::{Precedent, Weights};
 use crate::situation::{Situation, WorkloadId};
-use crate::store::{self, Folder, Store};
+use crate::store::{self, Batch, Folder, Store};
 use crate::taxonomy::Taxonomies;
 
 /// How often a waiting process looks again. It cannot block on the lock: the holder may start to serve.
@@ -116,8 +116,18 @@ impl Advisory {
         &self.advisor
     }
 
+    /// An empty batch for [`Self::import`].
+    pub fn batch(&self) -> Batch {
+        Batch::new(self.retrieval.taxonomies.clone())
+    }
+
     /// Answers at once, and learns nothing.
     pub fn advise(&mut self, situation: &Situation) -> Result<Advice> {
+        if self.retrieval.starter && self.link.is_none() {
+            // Opening a store is mostly waiting, and takes longer than this.
+            let (taxonomies, node) = (self.retrieval.taxonomies.clone(), situation.node.clone());
+            thread::spawn(move || (taxonomies.node(&node), starter_cases()));
+        }
         let precedents = self.nearest(situation, self.advisor.precedents_wanted())?;
         let memory = self.memory(&situation.workload_id())?;
         Ok(self.advisor.advise(&memory, situation, &precedents))

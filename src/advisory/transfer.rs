@@ -6,16 +6,13 @@ use std::path::Path;
 use rayon::prelude::*;
 
 use crate::input::{InputError, Lines, parse_json_line};
-use crate::store::{self, Batch, Filter};
+use crate::store::{self, Batch, Filter, RUN_CASES, Run};
 
-/// An import waits in memory until its last line has proved good, at about 300 bytes a case.
+/// An import waits in memory until its last line has proved good, at about 400 bytes a case.
 const MAX_IMPORT_CASES: usize = 20_000_000;
 
 /// How much text is read while the text before it is parsed.
-const CHUNK_BYTES: usize = 2 << 20;
-
-/// How many lines one thread takes at a time.
-const TASK_LINES: usize = 128;
+const CHUNK_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 struct Chunk {
@@ -25,25 +22,27 @@ struct Chunk {
 }
 
 impl Chunk {
-    fn read(from: &mut Lines) -> Result<Self, InputError> {
-        let mut chunk = Self { text: Vec::with_capacity(CHUNK_BYTES + 4096), lines: Vec::new() };
-        while chunk.text.len() < CHUNK_BYTES {
-            let start = chunk.text.len();
-            let Some(number) = from.read_into(&mut chunk.text)? else { break };
-            chunk.lines.push((number, start..chunk.text.len()));
+    /// Replaces its lines with the next ones.
+    fn read(&mut self, from: &mut Lines) -> Result<(), InputError> {
+        self.text.clear();
+        self.lines.clear();
+        while self.text.len() < CHUNK_BYTES {
+            let start = self.text.len();
+            let Some(number) = from.read_into(&mut self.text)? else { break };
+            self.lines.push((number, start..self.text.len()));
         }
-        Ok(chunk)
+        Ok(())
     }
 
-    fn parse(&self, file: &str) -> Vec<Result<Batch, InputError>> {
+    fn parse(&self, file: &str, whole: &Batch) -> Vec<Result<Batch, InputError>> {
         let parse_lines = |lines: &[(usize, Range<usize>)]| {
-            let mut batch = Batch::default();
+            let mut batch = whole.sibling();
             for (number, place) in lines {
                 batch.push(&parse_json_line(file, *number, &self.text[place.clone()])?);
             }
             Ok(batch)
         };
-        self.lines.par_chunks(TASK_LINES).map(parse_lines).collect()
+        self.lines.par_chunks(RUN_CASES).map(parse_lines).collect()
     }
 }
 
@@ -51,9 +50,10 @@ impl Chunk {
 pub fn read_cases(path: &Path, batch: &mut Batch, progress: impl Fn(u64)) -> Result<(), InputError> {
     let mut lines = Lines::open(path)?;
     let file = lines.name().to_owned();
-    let mut chunk = Chunk::read(&mut lines)?;
+    let (mut chunk, mut next) = (Chunk::default(), Chunk::default());
+    chunk.read(&mut lines)?;
     while !chunk.lines.is_empty() {
-        let (next, parsed) = rayon::join(|| Chunk::read(&mut lines), || chunk.parse(&file));
+        let (read, parsed) = rayon::join(|| next.read(&mut lines), || chunk.parse(&file, batch));
         for part in parsed {
             batch.append(part?);
         }
@@ -61,16 +61,17 @@ pub fn read_cases(path: &Path, batch: &mut Batch, progress: impl Fn(u64)) -> Res
             return Err(InputError::new(file, format!("one import takes at most {MAX_IMPORT_CASES} cases")));
         }
         progress(chunk.text.len() as u64);
-        chunk = next?;
+        read?;
+        std::mem::swap(&mut chunk, &mut next);
     }
     Ok(())
 }
 
 /// The cases of `batch` that pass `filter`, as pieces of JSON Lines in their order.
 pub fn to_json_lines(batch: &Batch, filter: &Filter) -> store::Result<Vec<Vec<u8>>> {
-    let write_lines = |first: usize| {
+    let write_lines = |run: &Run| {
         let mut text = Vec::new();
-        for case in batch.cases(first..batch.len().min(first + TASK_LINES)) {
+        for case in run.cases() {
             let case = case?;
             if filter.admits(&case) {
                 serde_json::to_writer(&mut text, &case).expect("a case is plain data");
@@ -79,5 +80,5 @@ pub fn to_json_lines(batch: &Batch, filter: &Filter) -> store::Result<Vec<Vec<u8
         }
         Ok(text)
     };
-    (0..batch.len()).into_par_iter().step_by(TASK_LINES).map(write_lines).collect()
+    batch.runs().par_iter().map(write_lines).collect()
 }

@@ -106,7 +106,7 @@ enum Contender {
 impl Engine {
     pub(super) fn import(&mut self, batch: Batch) -> Result<Imported> {
         let offered = batch.len() as u64;
-        let added = self.transact(|engine| Ok(engine.store.add(batch, Arrival::Imported)?))?;
+        let added = self.transact(|engine| Ok(engine.store.import(batch)?))?;
         Ok(Imported { added, known: offered - added })
     }
 
@@ -147,7 +147,7 @@ impl Engine {
         }
         self.store.remove(displaced)?;
         let winners = cases.iter().zip(wanted).filter_map(|(case, wanted)| wanted.then_some(case));
-        let added = self.store.add(winners.collect(), Arrival::Learnt)?;
+        let added = self.store.add_learnt(winners)?;
         Ok(Learnt { added, known: cases.len() as u64 - new, pruned: new - added })
     }
 

@@ -49,7 +49,7 @@ pub fn run(context: &Context, args: &Args) -> anyhow::Result<()> {
     let known = advisory.memory(&workload)?;
     advisory.release();
 
-    let spinner = output::progress("Mining cases", None);
+    let spinner = output::spinner("Mining cases");
     let (memory, cases) = history.mine(advisory.advisor(), &known);
     let stored = advisory.learn(vec![Mined { workload: workload.clone(), memory, cases }])?;
     let learnt = advisory.memory(&workload)?.summary();

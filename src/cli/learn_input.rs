@@ -113,7 +113,7 @@ impl InputArgs {
         };
         let (count, first) = (workloads.len(), workloads[0].target.workload());
         anyhow::ensure!(count == 1, "there are {count} workloads; choose one, as with --workload {first}");
-        let _spinner = output::progress("Fetching the history", None);
+        let _spinner = output::spinner("Fetching the history");
         let history = archive.fetch(&workloads[0], archive.period())?;
         for gap in &history.template.gaps {
             output::warn(gap);
@@ -133,7 +133,7 @@ impl InputArgs {
             date_order: self.date_order,
             replicas: self.replicas,
         };
-        let _spinner = output::progress("Reading the history", None);
+        let _spinner = output::spinner("Reading the history");
         let (mut history, reading) = options.read(&self.history)?;
         history.template.container.resources = Resources { cpu: self.cpu, memory: self.memory, storage: None };
         history.template.validate().map_err(|invalid| as_flag(&invalid))?;

@@ -101,9 +101,14 @@ pub fn table<const N: usize>(header: [&str; N], rows: impl IntoIterator<Item = [
     table.trim_fmt()
 }
 
+/// Says something on stderr. Unlike `eprintln!`, it does not panic when nobody reads that.
+pub fn tell(message: &str) {
+    let _ = writeln!(io::stderr(), "{}", crate::text::printable(message));
+}
+
 /// Says on stderr what a command goes on without.
 pub fn warn(message: &str) {
-    let _ = writeln!(io::stderr(), "warning: {}", crate::text::printable(message));
+    tell(&format!("warning: {message}"));
 }
 
 /// A progress bar over `total` steps (a running count without one), shown only on a terminal and cleared when dropped.

@@ -1,10 +1,10 @@
 //! `cbr retrieve`: advice for one snapshot.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
-use super::Context;
 use super::advice_text::{self, Page};
+use super::{Context, output};
 use crate::advisor::{MAX_TOP, Tuning};
 use crate::advisory::Retrieval;
 use crate::input::{InputError, read_document};
@@ -58,9 +58,6 @@ fn warn_of_shares(utilization: Utilization) {
     let are_shares = utilization.values().into_iter().flatten().all(|percent| percent.0 <= 1.0);
     if let Some(Percent(cpu)) = utilization.cpu.filter(|cpu| are_shares && cpu.0 > 0.0) {
         let meant = Percent(100.0 * cpu);
-        let _ = writeln!(
-            io::stderr(),
-            "note: container.utilization.cpu is read as {cpu}%; if you meant {meant}, write that"
-        );
+        output::tell(&format!("note: container.utilization.cpu is read as {cpu}%; if you meant {meant}, write that"));
     }
 }

@@ -44,7 +44,7 @@ pub fn run(context: &Context) -> anyhow::Result<()> {
     let as_json = context.format.is_json()?;
     let mut advisory = context.advisory()?;
     if !advisory.serve()? {
-        eprintln!("Another `cbr watch` owns this store, and advises with its settings for as long as it runs.");
+        output::tell("Another `cbr watch` owns this store, and advises with its settings for as long as it runs.");
     }
     let (sender, events) = mpsc::sync_channel(READ_AHEAD);
     let is_stopping = stop_on_signal(sender.clone())?;

@@ -33,7 +33,7 @@ impl Browser {
         Listing {
             filter: self.filter.clone(),
             order: self.order,
-            descending: (self.order == Order::Workload) == self.is_reversed,
+            descending: self.order.descends() != self.is_reversed,
             offset: (self.cursor / STRETCH).saturating_sub(1) * STRETCH,
             limit: 3 * STRETCH,
         }

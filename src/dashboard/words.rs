@@ -6,7 +6,7 @@ use ratatui::text::Span;
 use super::theme::{self, FAINT};
 use crate::advice::Direction;
 use crate::case::{Action, Case, Origin};
-use crate::situation::{Situation, Sla, SlaKind, SlaState};
+use crate::situation::{Situation, SlaState};
 use crate::text::printable;
 use crate::units::{Amount, Percent, Seconds};
 
@@ -74,12 +74,8 @@ pub fn action(Action { from, to, .. }: Action) -> Span<'static> {
     Span::styled(text, theme::of_direction(Direction::between(from, to)).1)
 }
 
-pub fn latency_sla(situation: &Situation) -> Option<&Sla> {
-    situation.slas().find(|sla| sla.kind == SlaKind::Latency)
-}
-
 pub fn latency(situation: &Situation) -> String {
-    known(latency_sla(situation).and_then(|sla| sla.value))
+    known(situation.latency_sla().and_then(|sla| sla.value))
 }
 
 pub fn cpu(situation: &Situation) -> String {

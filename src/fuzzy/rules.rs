@@ -13,25 +13,31 @@ const COLUMNS: [&str; 5] = ["rule", "cpu", "packets", "replicas", "delta"];
 /// One rule for each combination of CPU, packet and replica sets.
 const RULES: usize = 5 * 5 * 3;
 
-static PUBLISHED: LazyLock<Rules> = LazyLock::new(|| {
+type Conclusions = [(u32, Change); RULES];
+
+static PUBLISHED: LazyLock<Conclusions> = LazyLock::new(|| {
     let table = Table::parse("rules.csv", include_str!("../../casebase/rules.csv").to_owned(), is_column);
-    table.and_then(|table| Rules::from_table(&table)).expect("the built-in rules are valid")
+    table.and_then(|table| Rules::conclusions_in(&table)).expect("the built-in rules are valid")
 });
 
 /// The number and the conclusion of each of the 75 rules. Cheap to clone; the default is the published table.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Rules(Arc<[(u32, Change); RULES]>);
+#[derive(Debug, Clone, Default)]
+pub struct Rules {
+    /// None stands for the published table, which is parsed only once a rule fires.
+    own: Option<Arc<Conclusions>>,
+}
 
-impl Default for Rules {
-    fn default() -> Self {
-        PUBLISHED.clone()
+impl PartialEq for Rules {
+    fn eq(&self, other: &Self) -> bool {
+        self.conclusions() == other.conclusions()
     }
 }
 
 impl Rules {
     /// Reads a table with the columns `rule`, `cpu`, `packets`, `replicas` and `delta`.
     pub fn read(path: &Path) -> Result<Self, InputError> {
-        Self::from_table(&Table::parse(name_of(path), read_text(path, MAX_DOCUMENT_BYTES)?, is_column)?)
+        let table = Table::parse(name_of(path), read_text(path, MAX_DOCUMENT_BYTES)?, is_column)?;
+        Ok(Self { own: Some(Arc::new(Self::conclusions_in(&table)?)) })
     }
 
     /// The rules in `file`, or the published ones without it.
@@ -40,10 +46,14 @@ impl Rules {
     }
 
     pub(super) fn conclusion(&self, cpu: Level, packets: Level, replicas: Fleet) -> (u32, Change) {
-        self.0[slot(cpu, packets, replicas)]
+        self.conclusions()[slot(cpu, packets, replicas)]
     }
 
-    fn from_table(table: &Table) -> Result<Self, InputError> {
+    fn conclusions(&self) -> &Conclusions {
+        self.own.as_deref().unwrap_or_else(|| &PUBLISHED)
+    }
+
+    fn conclusions_in(table: &Table) -> Result<Conclusions, InputError> {
         let [rule, cpu, packets, replicas, delta] = COLUMNS.map(|name| table.require(&[name]));
         let (rule, cpu, packets, replicas, delta) = (rule?, cpu?, packets?, replicas?, delta?);
         let mut conclusions = [(0, Change::Zero); RULES];
@@ -64,7 +74,7 @@ impl Rules {
         }
         // A gap in the table would leave the controller without an answer for some inputs.
         match conditions().find(|&(cpu, packets, replicas)| lines[slot(cpu, packets, replicas)].is_none()) {
-            None => Ok(Self(Arc::new(conclusions))),
+            None => Ok(conclusions),
             Some((cpu, packets, replicas)) => Err(table.error(format!(
                 "no rule covers cpu {}, packets {}, replicas {}; each of the {RULES} combinations needs one, with a number",
                 cpu.code(),

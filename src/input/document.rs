@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_saphyr::budget::BudgetBreach;
 use serde_saphyr::{MessageFormatter, NonFiniteFloatPolicy, UserMessageFormatter};
 
-use super::InputError;
+use super::{InputError, NOT_UTF8};
 
 /// The limits of one YAML document, with its aliases expanded. JSON has no aliases, and its types bound its depth.
 const MAX_YAML_DEPTH: usize = 64;
@@ -66,7 +66,7 @@ pub fn parse_document<T: DeserializeOwned + Validate>(file: &str, text: &str) ->
     if text.trim_start().starts_with("```") {
         return Err(InputError::new(file, "it starts with Markdown's ```; remove the lines around the document"));
     }
-    let parsed = if is_meant_as_json(text) { parse_json(file, text.as_bytes()) } else { parse_yaml(file, text) };
+    let parsed = if is_meant_as_json(text) { parse_json(file, text) } else { parse_yaml(file, text) };
     let document: T = parsed.map_err(|error| with_lookalike(error, text))?;
     document.validate().map_err(|invalid| invalid.in_file(file))?;
     Ok(document)
@@ -94,7 +94,9 @@ pub fn parse_json_line<T: DeserializeOwned + Validate>(file: &str, line: usize, 
         [b'{', _, ..] => None,
         _ => Some("expected JSON Lines, with one whole object on each line; `jq -c` turns other JSON into that"),
     };
-    let document: T = parse_json(file, text.trim_ascii_end())
+    let document: T = str::from_utf8(text.trim_ascii_end())
+        .map_err(|_| InputError::new(file, NOT_UTF8))
+        .and_then(|text| parse_json(file, text))
         .map_err(|error| misshapen().map_or(error, |cause| InputError::new(file, cause)).at_line(line))?;
     document.validate().map_err(|invalid| invalid.in_file(file).at_line(line))?;
     Ok(document)
@@ -111,16 +113,16 @@ fn is_comment(text: &[u8]) -> bool {
     text.starts_with(b"//") || text.starts_with(b"/*")
 }
 
-fn parse_json<T: DeserializeOwned>(file: &str, text: &[u8]) -> Result<T, InputError> {
-    serde_json::from_slice(text).map_err(|error| {
+fn parse_json<T: DeserializeOwned>(file: &str, text: &str) -> Result<T, InputError> {
+    serde_json::from_str(text).map_err(|error| {
         // Tracking the path is slow, so only a document that failed pays for it.
-        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(text));
+        let tracked = serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_str(text));
         let message = error.to_string();
         let message = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
         let cause = if error.is_eof() {
             format!("the JSON is cut short ({message})")
         } else {
-            foreign_syntax(text, &error).unwrap_or_else(|| explain(message))
+            foreign_syntax(text.as_bytes(), &error).unwrap_or_else(|| explain(message))
         };
         InputError {
             line: Some(error.line()),

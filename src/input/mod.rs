@@ -19,6 +19,8 @@ pub use table::{DateOrder, Row, Rows, Table, header_key, parse_time};
 /// The size limit of one document, or of one line of JSON Lines.
 pub const MAX_DOCUMENT_BYTES: usize = 4 << 20;
 
+const NOT_UTF8: &str = "not UTF-8 text; save the file as UTF-8";
+
 /// How messages name `path`, where `-` is standard input.
 pub fn name_of(path: &Path) -> String {
     if path == Path::new("-") { "standard input".to_owned() } else { path.display().to_string() }
@@ -45,7 +47,7 @@ pub fn read_text(path: &Path, limit: usize) -> Result<String, InputError> {
     }
     String::from_utf8(bytes).map_err(|error| {
         let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-        failed("not UTF-8 text; save the file as UTF-8".to_owned()).at_line(valid.split(|b| *b == b'\n').count())
+        failed(NOT_UTF8.to_owned()).at_line(valid.split(|b| *b == b'\n').count())
     })
 }
 

@@ -1,6 +1,5 @@
 //! The few numbers of a situation that osim reads.
 
-use jiff::tz::TimeZone;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::case::{Case, Origin};
@@ -142,8 +141,7 @@ fn container_use(container: &Container) -> [Option<Percent>; 4] {
 
 fn local_hour(situation: &Situation) -> Option<f64> {
     let time = situation.time?;
-    let zone = situation.time_zone.as_deref().and_then(|name| TimeZone::get(name).ok());
-    let offset = zone.map_or(0, |zone| zone.to_offset(time).seconds());
+    let offset = situation.zone().map_or(0, |zone| zone.to_offset(time).seconds());
     Some((time.as_second() + i64::from(offset)).rem_euclid(86_400) as f64 / 3600.0)
 }
 

@@ -26,7 +26,7 @@ pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 /// A workload at one moment. Only `replicas.current` is required.
-#[derive(Debug, Clone, PartialEq, Default, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, PartialEq, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Situation {
     /// Any text that names the workload, such as `shop/checkout`.
@@ -72,6 +72,39 @@ pub struct Situation {
     #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub no_learning: bool,
 }
+
+/// Unlike the derived one, this `clone_from` keeps the buffers. The advisor copies every situation that it sees.
+macro_rules! clone_in_place {
+    ($name:ident { $($field:ident),+ }) => {
+        impl Clone for $name {
+            fn clone(&self) -> Self {
+                Self { $($field: Clone::clone(&self.$field)),+ }
+            }
+
+            fn clone_from(&mut self, source: &Self) {
+                $(self.$field.clone_from(&source.$field);)+
+            }
+        }
+    };
+}
+
+clone_in_place!(Service { name, characteristics, users, input_mb, slas });
+clone_in_place!(Situation {
+    workload,
+    cluster,
+    time,
+    replicas,
+    load,
+    node,
+    container,
+    services,
+    pending,
+    time_zone,
+    data_age,
+    gaps,
+    paused,
+    no_learning
+});
 
 /// The demand on all replicas together.
 #[derive(Debug, Clone, Copy, PartialEq, Default, Serialize, Deserialize, JsonSchema)]
@@ -194,12 +227,17 @@ impl Situation {
 
     /// The time zone of the workload's users, if one is named.
     pub fn zone(&self) -> Option<jiff::tz::TimeZone> {
-        jiff::tz::db().get(self.time_zone.as_deref()?).ok()
+        jiff::tz::TimeZone::get(self.time_zone.as_deref()?).ok()
     }
 
     /// Every SLA of every service.
     pub fn slas(&self) -> impl Iterator<Item = &Sla> {
         self.services.iter().flat_map(|service| &service.slas)
+    }
+
+    /// The first latency SLA, which outcomes and capacity are measured by.
+    pub fn latency_sla(&self) -> Option<&Sla> {
+        self.slas().find(|sla| sla.kind == SlaKind::Latency)
     }
 
     /// The worst state among the SLAs whose state is known.

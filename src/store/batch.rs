@@ -4,10 +4,15 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::codec::{decode, encode};
+use super::codec::{decode, encode_onto};
 use super::error::Result;
 use super::row::{Arrival, Row};
 use crate::case::Case;
+use crate::similarity::Features;
+use crate::taxonomy::Taxonomies;
+
+/// A batch grows by runs of at most this many cases, so that it never moves and is freed as it is stored.
+pub const RUN_CASES: usize = 128;
 
 /// Bytes that cross the local channel as text.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -25,62 +30,128 @@ impl<'de> Deserialize<'de> for Packed {
     }
 }
 
-/// Encoded cases. They take a fifth of the memory of decoded ones.
+/// What the catalogue and the index need of a case.
+pub(super) type Summary = (Row, Features);
+
+/// Encoded cases, end to end.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Run {
+    bytes: Packed,
+    ends: Vec<usize>,
+    /// Of all cases, or none where the run was read back or has crossed the channel.
+    #[serde(skip)]
+    summaries: Vec<Summary>,
+}
+
+impl Run {
+    pub(super) fn push_encoded(&mut self, case: &[u8]) {
+        self.bytes.0.extend_from_slice(case);
+        self.ends.push(self.bytes.0.len());
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.bytes.0.clear();
+        self.ends.clear();
+    }
+
+    pub(super) fn encoded(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        let mut start = 0;
+        self.ends.iter().map(move |end| &self.bytes.0[std::mem::replace(&mut start, *end)..*end])
+    }
+
+    /// Decodes its cases.
+    pub fn cases(&self) -> impl Iterator<Item = Result<Case>> {
+        self.encoded().map(decode)
+    }
+}
+
+impl<'a> FromIterator<&'a [u8]> for Run {
+    fn from_iter<I: IntoIterator<Item = &'a [u8]>>(cases: I) -> Self {
+        let mut run = Self::default();
+        cases.into_iter().for_each(|case| run.push_encoded(case));
+        run
+    }
+}
+
+/// Encoded cases. They take a third of the memory of decoded ones.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Batch {
-    pub(super) cases: Vec<Packed>,
-    /// The rows of all cases, or none where the batch was read back or has crossed the channel.
+    runs: Vec<Run>,
+    len: usize,
+    /// What the summaries were made with.
     #[serde(skip)]
-    rows: Vec<Row>,
+    taxonomies: Taxonomies,
 }
 
 impl Batch {
-    pub(super) fn of_encoded<'a>(cases: impl IntoIterator<Item = &'a [u8]>) -> Self {
-        Self { cases: cases.into_iter().map(|bytes| Packed(bytes.to_vec())).collect(), rows: Vec::new() }
+    /// An empty batch. A store with the same `taxonomies` need not decode its cases to index them.
+    pub fn new(taxonomies: Taxonomies) -> Self {
+        Self { runs: Vec::new(), len: 0, taxonomies }
+    }
+
+    /// An empty batch that [`Self::append`] takes as it is.
+    pub fn sibling(&self) -> Self {
+        Self::new(self.taxonomies.clone())
     }
 
     /// Adds a case.
     pub fn push(&mut self, case: &Case) {
-        let mut bytes = encode(case);
-        bytes.shrink_to_fit();
-        self.cases.push(Packed(bytes));
-        self.rows.push(Row::of(case, Arrival::Imported));
+        if self.runs.last().is_none_or(|run| run.ends.len() >= RUN_CASES) {
+            self.runs.push(Run::default());
+        }
+        let run = self.runs.last_mut().expect("one was pushed above");
+        encode_onto(&mut run.bytes.0, case);
+        run.ends.push(run.bytes.0.len());
+        run.summaries.push(summarize(case, &self.taxonomies));
+        if run.ends.len() == RUN_CASES {
+            run.bytes.0.shrink_to_fit();
+        }
+        self.len += 1;
+    }
+
+    pub(super) fn push_run(&mut self, run: Run) {
+        self.len += run.ends.len();
+        self.runs.push(run);
     }
 
     /// Adds the cases of `other`.
-    pub fn append(&mut self, mut other: Self) {
-        self.cases.append(&mut other.cases);
-        self.rows.append(&mut other.rows);
+    pub fn append(&mut self, other: Self) {
+        other.runs_under(&self.taxonomies).for_each(|run| self.push_run(run));
     }
 
     /// How many cases it holds.
     pub fn len(&self) -> usize {
-        self.cases.len()
+        self.len
     }
 
     /// Whether it holds none.
     pub fn is_empty(&self) -> bool {
-        self.cases.is_empty()
+        self.len == 0
     }
 
-    /// Decodes the cases at `places`.
-    pub fn cases(&self, places: std::ops::Range<usize>) -> impl Iterator<Item = Result<Case>> {
-        self.cases[places].iter().map(|packed| decode(&packed.0))
+    /// Its cases, in parts that can be decoded side by side.
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
     }
 
-    /// Each encoded case with its row.
-    pub(super) fn into_entries(mut self, arrival: Arrival) -> Result<impl Iterator<Item = (Row, Vec<u8>)>> {
-        if self.rows.len() != self.cases.len() {
-            self.rows = self.cases(0..self.len()).map(|case| Ok(Row::of(&case?, arrival))).collect::<Result<_>>()?;
-        }
-        Ok(self.rows.into_iter().zip(self.cases).map(move |(row, packed)| (Row { arrival, ..row }, packed.0)))
+    /// The runs, without summaries that were made under other taxonomies.
+    fn runs_under(self, taxonomies: &Taxonomies) -> impl Iterator<Item = Run> + use<> {
+        let are_same = self.taxonomies.fingerprint() == taxonomies.fingerprint();
+        self.runs.into_iter().map(move |run| if are_same { run } else { Run { summaries: Vec::new(), ..run } })
+    }
+
+    /// Each run with the summaries of its cases.
+    pub(super) fn summarized(self, taxonomies: Taxonomies) -> impl Iterator<Item = Result<(Vec<Summary>, Run)>> {
+        self.runs_under(&taxonomies).map(move |mut run| {
+            let mut summaries = std::mem::take(&mut run.summaries);
+            if summaries.len() != run.ends.len() {
+                summaries = run.cases().map(|case| Ok(summarize(&case?, &taxonomies))).collect::<Result<_>>()?;
+            }
+            Ok((summaries, run))
+        })
     }
 }
 
-impl<'a> FromIterator<&'a Case> for Batch {
-    fn from_iter<I: IntoIterator<Item = &'a Case>>(cases: I) -> Self {
-        let mut batch = Self::default();
-        cases.into_iter().for_each(|case| batch.push(case));
-        batch
-    }
+fn summarize(case: &Case, taxonomies: &Taxonomies) -> Summary {
+    (Row::of(case, Arrival::Imported), Features::of_case(case, taxonomies))
 }

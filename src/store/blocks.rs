@@ -3,13 +3,12 @@
 //! Each case gets the next key and keeps it. A full block is sealed: a removal empties its slot,
 //! and nothing takes its place.
 
-use sled::IVec;
-
 use super::codec::{decode, from_bytes, record, to_bytes};
 use super::error::{Error, Result};
 use super::key::Kind;
 use super::row::{Arrival, Row, hash_id};
-use super::{Batch, Store};
+use super::table::Value;
+use super::{Batch, Run, Store};
 use crate::case::Case;
 
 /// More would compress better, but reading one case unpacks its whole block.
@@ -62,9 +61,11 @@ pub(super) fn occupied(number: u64, block: &[u8]) -> Result<impl Iterator<Item =
 }
 
 /// A block and its rows, while they are changed.
+#[derive(Default)]
 struct Draft {
     number: u64,
-    cases: Vec<Vec<u8>>,
+    /// One for each row. That of a vacant row is not written.
+    cases: Run,
     rows: Vec<Option<Row>>,
 }
 
@@ -76,47 +77,64 @@ impl Store {
 
     /// The case with `key`, which must exist.
     pub fn case(&self, key: CaseKey) -> Result<Case> {
+        decode(&self.encoded_case(key)?)
+    }
+
+    pub(super) fn encoded_case(&self, key: CaseKey) -> Result<Box<[u8]>> {
         let (number, slot) = place(key);
         let missing = || Error::damaged(format_args!("case number {key} is missing"));
         let block = self.table.get(&Kind::Block.numbered(number))?.ok_or_else(missing)?;
-        decode(slots(&block)?.get(slot).filter(|bytes| !bytes.is_empty()).ok_or_else(missing)?)
+        slots(&block)?.get(slot).filter(|bytes| !bytes.is_empty()).map(|bytes| Box::from(*bytes)).ok_or_else(missing)
     }
 
     /// The records of `kind` for the blocks from number `first` on.
-    pub(super) fn numbered(&self, kind: Kind, first: u64) -> impl Iterator<Item = Result<(u64, IVec)>> {
+    pub(super) fn numbered(&self, kind: Kind, first: u64) -> impl Iterator<Item = Result<(u64, Value<'_>)>> {
         let records = self.table.scan_from(&kind.alone(), &kind.numbered(first));
         records
             .map(move |record| record.map(|(key, value)| (kind.number_in(&key).unwrap_or(u64::MAX), value)))
             .take_while(|record| !record.as_ref().is_ok_and(|(number, _)| *number >= self.manifest.blocks()))
     }
 
-    /// Adds the cases whose ids are new, and returns how many those were. Learning, unlike an import,
-    /// leaves out what was forgotten.
-    pub fn add(&mut self, batch: Batch, arrival: Arrival) -> Result<u64> {
+    /// Adds those of `cases` whose ids are neither stored nor forgotten, and returns how many those were.
+    pub fn add_learnt<'a>(&mut self, cases: impl IntoIterator<Item = &'a Case>) -> Result<u64> {
+        let mut batch = Batch::new(self.taxonomies.clone());
+        cases.into_iter().for_each(|case| batch.push(case));
+        self.add(batch, Arrival::Learnt)
+    }
+
+    /// Adds the cases whose ids are new, even forgotten ones, and returns how many those were.
+    pub fn import(&mut self, batch: Batch) -> Result<u64> {
+        self.add(batch, Arrival::Imported)
+    }
+
+    fn add(&mut self, batch: Batch, arrival: Arrival) -> Result<u64> {
         let before = self.manifest.cases;
-        let mut draft: Option<Draft> = None;
+        let mut draft = self.last_draft()?;
         self.catalogue()?.expect_ids(batch.len());
-        for (row, case) in batch.into_entries(arrival)? {
-            let key = self.manifest.next_key;
-            if (arrival == Arrival::Learnt && self.is_forgotten(&row)?) || !self.catalogue()?.claim(key, &row) {
-                continue;
+        self.search.fresh.reserve(batch.len());
+        for summarized in batch.summarized(self.taxonomies.clone()) {
+            let (summaries, run) = summarized?;
+            for ((row, features), case) in summaries.into_iter().zip(run.encoded()) {
+                let (key, row) = (self.manifest.next_key, Row { arrival, ..row });
+                if (arrival == Arrival::Learnt && self.is_forgotten(&row)?) || !self.catalogue()?.claim(key, &row) {
+                    continue;
+                }
+                draft.cases.push_encoded(case);
+                draft.rows.push(Some(row));
+                self.search.fresh.push((key, features));
+                self.manifest.next_key += 1;
+                self.manifest.cases += 1;
+                if draft.rows.len() == BLOCK_CASES as usize {
+                    self.put_block(&draft)?;
+                    draft.number += 1;
+                    draft.cases.clear();
+                    draft.rows.clear();
+                }
             }
-            let (number, slot) = place(key);
-            let mut open = match draft.take() {
-                Some(open) => open,
-                None if slot == 0 => Draft { number, cases: Vec::new(), rows: Vec::new() },
-                None => self.draft(number)?,
-            };
-            // A last block that was emptied is gone, with its vacant slots.
-            open.cases.resize(slot, Vec::new());
-            open.rows.resize(slot, None);
-            open.cases.push(case);
-            open.rows.push(Some(row));
-            self.manifest.next_key += 1;
-            self.manifest.cases += 1;
-            if slot + 1 == BLOCK_CASES as usize { self.put_block(open)? } else { draft = Some(open) }
         }
-        draft.map_or(Ok(()), |open| self.put_block(open))?;
+        if self.manifest.cases > before && !draft.rows.is_empty() {
+            self.put_block(&draft)?;
+        }
         Ok(self.manifest.cases - before)
     }
 
@@ -132,14 +150,14 @@ impl Store {
             for &key in in_block {
                 let slot = place(key).1;
                 let Some(row) = draft.rows.get_mut(slot).and_then(Option::take) else { continue };
-                draft.cases[slot].clear();
                 self.catalogue()?.release(key, &row);
                 self.manifest.cases -= 1;
                 self.manifest.removed += 1;
                 removals.push(key);
             }
-            self.put_block(draft)?;
+            self.put_block(&draft)?;
         }
+        self.search.fresh.retain(|(key, _)| keys.binary_search(key).is_err());
         removals.drain(..removals.len().saturating_sub(MAX_REMOVALS));
         self.table.write(&Kind::Removals.alone(), &removals);
         Ok(())
@@ -157,24 +175,37 @@ impl Store {
 
     fn draft(&self, number: u64) -> Result<Draft> {
         let block = self.table.get(&Kind::Block.numbered(number))?;
-        let cases = block.as_deref().map_or(Ok(Vec::new()), slots)?.into_iter().map(<[u8]>::to_vec).collect();
-        let draft = Draft { number, cases, rows: self.table.read(&Kind::Rows.numbered(number))? };
-        if draft.cases.len() != draft.rows.len() {
+        let cases = block.as_deref().map_or(Ok(Vec::new()), slots)?;
+        let rows: Vec<_> = self.table.read(&Kind::Rows.numbered(number))?;
+        if cases.len() != rows.len() {
             return Err(Error::damaged(format_args!("block {number} does not match its rows")));
+        }
+        Ok(Draft { number, cases: cases.into_iter().collect(), rows })
+    }
+
+    /// The block that the next case goes into, up to that case's slot.
+    fn last_draft(&self) -> Result<Draft> {
+        let (number, slot) = place(self.manifest.next_key);
+        let mut draft = if slot == 0 { Draft { number, ..Draft::default() } } else { self.draft(number)? };
+        // A last block that was emptied is gone, with its vacant slots.
+        for _ in draft.rows.len()..slot {
+            draft.cases.push_encoded(&[]);
+            draft.rows.push(None);
         }
         Ok(draft)
     }
 
-    fn put_block(&mut self, Draft { number, cases, mut rows }: Draft) -> Result<()> {
+    fn put_block(&mut self, Draft { number, cases, rows }: &Draft) -> Result<()> {
+        let (block_key, rows_key) = (Kind::Block.numbered(*number), Kind::Rows.numbered(*number));
         if rows.iter().any(Option::is_some) {
-            self.table.put(&Kind::Block.numbered(number), to_bytes(cases));
-            self.table.write(&Kind::Rows.numbered(number), &rows);
+            let slots = cases.encoded().zip(rows).map(|(case, row)| if row.is_some() { case } else { &[] });
+            self.table.put(&block_key, to_bytes(slots.collect::<Vec<_>>()));
+            self.table.write(&rows_key, rows);
         } else {
-            self.table.put(&Kind::Block.numbered(number), Vec::new());
-            self.table.put(&Kind::Rows.numbered(number), Vec::new());
-            rows.clear();
+            self.table.put(&block_key, Vec::new());
+            self.table.put(&rows_key, Vec::new());
         }
-        self.catalogue()?.set_block(number, &rows);
+        self.catalogue()?.set_block(*number, rows);
         Ok(())
     }
 
@@ -186,7 +217,7 @@ impl Store {
             if batch.len() >= count {
                 return Ok((batch, Some(number * BLOCK_CASES)));
             }
-            batch.append(Batch::of_encoded(occupied(number, &block)?.map(|(_, bytes)| bytes)));
+            batch.push_run(occupied(number, &block)?.map(|(_, bytes)| bytes).collect());
         }
         Ok((batch, None))
     }

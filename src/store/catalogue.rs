@@ -1,7 +1,8 @@
 //! Every case's row, in memory. It is read only by the commands that need it: `retrieve` does not.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use rayon::prelude::*;
 
 use super::Store;
@@ -103,7 +104,7 @@ impl Catalogue {
     }
 
     pub(super) fn set_block(&mut self, number: u64, rows: &[Option<Row>]) {
-        if rows.is_empty() {
+        if rows.iter().all(Option::is_none) {
             self.blocks.remove(&number);
         } else {
             self.blocks.insert(number, keyed(number, rows));

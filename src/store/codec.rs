@@ -38,7 +38,13 @@ impl<'a, T: Field> BorrowDecode<'a, ()> for Laid<T> {
 }
 
 pub fn encode(value: &impl Field) -> Vec<u8> {
-    to_bytes(Laid(value))
+    let mut bytes = Vec::new();
+    encode_onto(&mut bytes, value);
+    bytes
+}
+
+pub fn encode_onto(bytes: &mut Vec<u8>, value: &impl Field) {
+    bincode::encode_into_std_write(Laid(value), bytes, CONFIG).expect("writing to memory cannot fail");
 }
 
 pub fn decode<T: Field>(bytes: &[u8]) -> Result<T, Error> {

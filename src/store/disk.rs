@@ -54,20 +54,20 @@ impl Disk {
         self.database.as_ref().ok_or_else(|| Error::io("use", self.folder().path(), "an earlier write failed"))
     }
 
-    pub fn get(&self, key: &[u8]) -> Result<Option<IVec>> {
+    pub fn get(&self, key: &[u8]) -> Result<Option<Vec<u8>>> {
         let value = self.database()?.get(key)?.map(|framed| unwrap(key, &framed)).transpose()?;
         Ok(value.filter(|value| !value.is_empty()))
     }
 
     /// The first record from `key` on that starts with `prefix`. A deleted one has an empty value.
-    pub fn first_from(&self, key: &[u8], prefix: &[u8]) -> Result<Option<(IVec, IVec)>> {
+    pub fn first_from(&self, key: &[u8], prefix: &[u8]) -> Result<Option<(IVec, Vec<u8>)>> {
         let record = self.database()?.records_from(key).next().transpose()?.filter(|(key, _)| key.starts_with(prefix));
         record.map(|(key, framed)| unwrap(&key, &framed).map(|value| (key, value))).transpose()
     }
 
     /// Makes all of `changes` durable, or none. Records that are `unreachable` until the others are
     /// written go ahead one by one, since a huge sled batch takes several times its size on disk.
-    pub fn commit(&mut self, changes: &BTreeMap<IVec, IVec>, unreachable: impl Fn(&[u8]) -> bool) -> Result<()> {
+    pub fn commit(&mut self, changes: &BTreeMap<IVec, Vec<u8>>, unreachable: impl Fn(&[u8]) -> bool) -> Result<()> {
         let commit = self.head.commit + 1;
         let frames: Vec<_> = changes.par_iter().map(|(key, value)| (key.clone(), wrap(commit, key, value))).collect();
         let written: u64 = frames.iter().map(|(_, framed)| content_size(framed)).sum();

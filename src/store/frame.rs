@@ -36,9 +36,9 @@ pub fn wrap(commit: u64, key: &[u8], value: &[u8]) -> IVec {
 }
 
 /// The value in a frame that must be whole and have `key`.
-pub fn unwrap(key: &[u8], framed: &[u8]) -> Result<IVec> {
+pub fn unwrap(key: &[u8], framed: &[u8]) -> Result<Vec<u8>> {
     let value = Frame::parse(framed).filter(|frame| frame.key == key).and_then(Frame::value);
-    value.map(IVec::from).ok_or_else(|| Error::damaged("a record fails its checksum"))
+    value.ok_or_else(|| Error::damaged("a record fails its checksum"))
 }
 
 impl<'a> Frame<'a> {

@@ -93,6 +93,13 @@ pub enum Order {
     Outcome,
 }
 
+impl Order {
+    /// Whether the largest come first unless the order is reversed. Only names are read upwards.
+    pub fn descends(self) -> bool {
+        self != Self::Workload
+    }
+}
+
 /// Asks for one page of cases.
 #[derive(Debug, Clone, PartialEq, Eq, Default, Serialize, Deserialize)]
 pub struct Listing {

@@ -8,7 +8,7 @@ use super::codec::{choice, record};
 use super::error::Result;
 use super::key::Kind;
 use crate::advice::{Advice, Basis, LoadUnit, ReasonCode};
-use crate::situation::{Situation, SlaKind, SlaState, WorkloadId};
+use crate::situation::{Situation, SlaState, WorkloadId};
 use crate::units::{Measure, Seconds};
 
 const CHUNK_ENTRIES: u64 = 32;
@@ -101,7 +101,7 @@ impl LogEntry {
     /// The entry for `advice`. Its figures are rounded to what a chart can show, which stores shorter.
     pub fn of(situation: &Situation, advice: &Advice) -> Self {
         let round = |number: f64, scale: f64| (number * scale).round() / scale;
-        let latency = situation.slas().find(|sla| sla.kind == SlaKind::Latency);
+        let latency = situation.latency_sla();
         let Situation { load, container, replicas, .. } = situation;
         Self {
             time: situation.time.unwrap_or_default(),

@@ -26,8 +26,10 @@ mod table;
 mod verify;
 mod workloads;
 
-pub use batch::Batch;
+use std::thread;
+
 pub(crate) use batch::Packed;
+pub use batch::{Batch, RUN_CASES, Run};
 pub use blocks::CaseKey;
 pub use catalogue::Catalogue;
 pub(crate) use error::During;
@@ -46,6 +48,7 @@ use self::disk::Disk;
 use self::key::Kind;
 use self::search::Search;
 use self::table::Table;
+use crate::similarity::Index;
 use crate::taxonomy::Taxonomies;
 
 /// The format that this release writes, and the newest that it reads.
@@ -107,7 +110,17 @@ impl Store {
         if cases_changed {
             self.table.write(&Kind::Manifest.alone(), &self.manifest);
         }
-        self.table.commit(|key| self.committed.ends_before(key))?;
+        let features = self.features_to_rebuild();
+        let (committed, index) = thread::scope(|scope| {
+            // Writing uses one core and waits for the disk, which leaves room for the index.
+            let indexer = features.map(|features| scope.spawn(|| Index::build(features)));
+            let committed = self.table.commit(|key| self.committed.ends_before(key));
+            (committed, indexer.map(|indexer| indexer.join().expect("building an index does not panic")))
+        });
+        committed?;
+        if let Some(index) = index {
+            self.adopt_index(index);
+        }
         self.committed = self.manifest;
         self.has_changed |= cases_changed;
         if self.table.disk.as_ref().is_some_and(Disk::is_bloated) {
@@ -137,7 +150,7 @@ impl Store {
 
 impl Drop for Store {
     fn drop(&mut self) {
-        if std::thread::panicking() {
+        if thread::panicking() {
             return;
         }
         // The command that made the work does it, so that the next `retrieve` starts at once.

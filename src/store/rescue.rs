@@ -5,13 +5,17 @@
 //! been found. In a damaged store it stays, for salvage.
 
 use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::folder::entries;
 use super::segments::{SEGMENT_BYTES, Segment, segments};
 
-/// Where the copy of `database` is. It has the same layout.
+/// Freeing a buffer of a whole segment would make glibc serve sled's large tables from the heap, and clear them.
+const PIECE_BYTES: usize = 16 << 10;
+
+/// Where the copy of `database` is. It has the same layout, with holes for all that is not recent.
 pub fn folder_of(database: &Path) -> PathBuf {
     database.with_extension("rescue")
 }
@@ -35,14 +39,15 @@ fn copy_into(database: &Path, copy: &Path) -> io::Result<()> {
     let recent = snapshots.max().unwrap_or(0) / SEGMENT_BYTES * SEGMENT_BYTES;
 
     fs::create_dir_all(copy.join("blobs"))?;
-    let (log, mut out, mut bytes) = (File::open(database.join("db"))?, File::create(copy.join("db"))?, Vec::new());
+    let (log, out) = (File::open(database.join("db"))?, File::create(copy.join("db"))?);
+    let mut piece = [0; PIECE_BYTES];
     for Segment { offset, .. } in segments(&log)?.filter(|segment| segment.place.is_none_or(|place| place >= recent)) {
-        (&log).seek(SeekFrom::Start(offset))?;
-        bytes.clear();
-        (&log).take(SEGMENT_BYTES).read_to_end(&mut bytes)?;
-        // A free segment is all zeros.
-        if bytes.iter().any(|byte| *byte != 0) {
-            out.write_all(&bytes)?;
+        for start in (offset..offset + SEGMENT_BYTES).step_by(PIECE_BYTES) {
+            let length = log.read_at(&mut piece, start)?;
+            // A free segment is all zeros, as is the end of the last one.
+            if piece[..length] != [0; PIECE_BYTES][..length] {
+                out.write_all_at(&piece[..length], start)?;
+            }
         }
     }
     let blobs =

@@ -36,10 +36,11 @@ pub fn salvage(folder: &Folder) -> Result<impl Iterator<Item = Result<Batch>>> {
         let mut framed = vec![0; size];
         File::open(&file).and_then(|open| open.read_exact_at(&mut framed, offset)).during("read", &file)?;
         let block = unwrap(&Kind::Block.numbered(number), &framed)?;
-        if block.is_empty() {
-            return Ok(Batch::default());
+        let mut batch = Batch::default();
+        if !block.is_empty() {
+            batch.push_run(occupied(number, &block)?.map(|(_, bytes)| bytes).collect());
         }
-        Ok(Batch::of_encoded(occupied(number, &block)?.map(|(_, bytes)| bytes)))
+        Ok(batch)
     }))
 }
 

@@ -1,11 +1,12 @@
 //! The retrieval index of a store. It is derived: it catches up with the cases before each search,
 //! and is rebuilt whenever its file is missing, damaged or made with other taxonomies.
 
-use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::{fs, mem};
 
+use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Store;
@@ -14,11 +15,12 @@ use super::codec::decode;
 use super::error::{Error, Result};
 use super::folder::{create_private, entries};
 use super::key::Kind;
+use super::table::Value;
 use crate::case::Case;
 use crate::similarity::{Features, Index, Precedent, Stamp, Weights};
 use crate::situation::Situation;
 
-/// A workload's neighbours change little from one turn to the next, so up to twice this many stay decoded.
+/// A workload's neighbours change little from one turn to the next, so up to twice this many stay at hand.
 const CACHED_CASES: usize = 16_384;
 
 /// How many blocks are decoded side by side.
@@ -34,8 +36,11 @@ pub(super) struct Search {
     index: Option<(Index, Manifest)>,
     /// The index was built from the cases and is in no file yet.
     is_rebuilt: bool,
-    recent: HashMap<CaseKey, Arc<Case>>,
-    earlier: HashMap<CaseKey, Arc<Case>>,
+    /// The features of the newest cases, which came with them and which no index has taken yet.
+    pub fresh: Vec<(CaseKey, Features)>,
+    /// Encoded, since that takes a quarter of the memory and one allocation.
+    recent: HashMap<CaseKey, Box<[u8]>>,
+    earlier: HashMap<CaseKey, Box<[u8]>>,
 }
 
 fn stamp_of(Manifest { identity, next_key, cases, removed }: Manifest) -> Stamp {
@@ -59,20 +64,19 @@ impl Store {
     fn search_index(&mut self, query: &Features, weights: &Weights, count: usize) -> Result<Vec<Precedent>> {
         let hits = self.current_index()?.search(query, weights, count).map_err(Error::damaged)?;
         hits.iter()
-            .map(|hit| Ok(Precedent::new(self.cached_case(hit.key)?, query, weights, &self.taxonomies)))
+            .map(|hit| Ok(Precedent::new(Arc::new(self.cached_case(hit.key)?), query, weights, &self.taxonomies)))
             .collect()
     }
 
-    fn cached_case(&mut self, key: CaseKey) -> Result<Arc<Case>> {
-        if let Some(case) = self.search.recent.get(&key) {
-            return Ok(Arc::clone(case));
+    fn cached_case(&mut self, key: CaseKey) -> Result<Case> {
+        if let Some(bytes) = self.search.recent.get(&key) {
+            return decode(bytes);
         }
-        let case = self.search.earlier.remove(&key).map_or_else(|| self.case(key).map(Arc::new), Ok)?;
+        let bytes = self.search.earlier.remove(&key).map_or_else(|| self.encoded_case(key), Ok)?;
         if self.search.recent.len() >= CACHED_CASES {
             self.search.earlier = mem::take(&mut self.search.recent);
         }
-        self.search.recent.insert(key, Arc::clone(&case));
-        Ok(case)
+        decode(self.search.recent.entry(key).or_insert(bytes))
     }
 
     fn index_file(&self) -> Option<PathBuf> {
@@ -96,7 +100,7 @@ impl Store {
     }
 
     /// Applies what changed since `covered`, unless building afresh is the only or the quicker way.
-    fn catch_up(&self, mut index: Index, covered: Manifest) -> Result<Option<Index>> {
+    fn catch_up(&mut self, mut index: Index, covered: Manifest) -> Result<Option<Index>> {
         let now = self.manifest;
         let changes = now.next_key.checked_sub(covered.next_key).zip(now.removed.checked_sub(covered.removed));
         let Some((added, removed)) = changes.filter(|_| covered.identity == now.identity) else { return Ok(None) };
@@ -116,23 +120,54 @@ impl Store {
 
     fn rebuild_index(&mut self) -> Result<()> {
         self.search.index = None;
-        self.search.index = Some((Index::build(self.features_from(0)?), self.manifest));
-        self.search.is_rebuilt = true;
+        let index = Index::build(self.features_from(0)?);
+        self.adopt_index(index);
         Ok(())
     }
 
-    fn features_from(&self, first: CaseKey) -> Result<Vec<(CaseKey, Features)>> {
+    pub(super) fn adopt_index(&mut self, index: Index) {
+        (self.search.index, self.search.is_rebuilt) = (Some((index, self.manifest)), true);
+    }
+
+    /// The features of all cases, if most of them are new and the index must therefore be built afresh.
+    pub(super) fn features_to_rebuild(&mut self) -> Option<Vec<(CaseKey, Features)>> {
+        let are_most_new = self.search.fresh.len() > TOLERATED_CHANGES.max(self.count() as usize / 2);
+        // Damage to an older case is no reason to refuse new ones. A search reports it.
+        are_most_new.then(|| self.features_from(0).ok())?
+    }
+
+    /// The features of the cases from key `first` on.
+    fn features_from(&mut self, first: CaseKey) -> Result<Vec<(CaseKey, Features)>> {
+        let mut fresh = mem::take(&mut self.search.fresh);
+        fresh.retain(|(key, _)| *key >= first);
+        let mut features =
+            self.decode_features(first..fresh.first().map_or(self.manifest.next_key, |(key, _)| *key))?;
+        if features.is_empty() {
+            return Ok(fresh);
+        }
+        features.append(&mut fresh);
+        Ok(features)
+    }
+
+    fn decode_features(&self, keys: Range<CaseKey>) -> Result<Vec<(CaseKey, Features)>> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
         let taxonomies = &self.taxonomies;
-        let of_block = |(number, block): &(u64, sled::IVec)| -> Result<Vec<_>> {
-            let cases = occupied(*number, block)?.filter(|(key, _)| *key >= first);
+        let of_block = |(number, block): &(u64, Value)| -> Result<Vec<_>> {
+            let cases = occupied(*number, block)?.filter(|(key, _)| keys.contains(key));
             cases.map(|(key, bytes)| Ok((key, Features::of_case(&decode(bytes)?, taxonomies)))).collect()
         };
-        let mut features = Vec::with_capacity(self.count().min(self.manifest.next_key - first) as usize);
-        let mut blocks = self.numbered(Kind::Block, place(first).0);
+        let mut features = Vec::with_capacity(self.count().min(keys.end - keys.start) as usize);
+        let is_past = |(number, _): &(u64, Value)| *number > place(keys.end).0;
+        let mut blocks = self
+            .numbered(Kind::Block, place(keys.start).0)
+            .take_while(|block| !block.as_ref().is_ok_and(is_past))
+            .fuse();
         loop {
             match &blocks.by_ref().take(PARALLEL_BLOCKS).collect::<Result<Vec<_>>>()?[..] {
                 [] => return Ok(features),
-                // The loop adds one case at a time, which is not worth waking other threads for.
+                // A few cases are not worth waking other threads for.
                 [block] => features.extend(of_block(block)?),
                 many => {
                     features.extend(many.par_iter().map(of_block).collect::<Result<Vec<_>>>()?.into_iter().flatten());

@@ -31,10 +31,10 @@ impl Store {
         let mut days = Vec::new();
         for record in self.table.scan(&Kind::Demand.of(workload, &[])) {
             let (key, minutes) = record?;
-            days.extend(key.last_chunk().map(|day| (i32::from_be_bytes(*day), minutes.to_vec())));
+            days.extend(key.last_chunk().map(|day| (i32::from_be_bytes(*day), minutes.into_owned())));
         }
         days.sort_unstable_by_key(|(day, _)| *day);
-        Memory::from_stored(&StoredMemory { learnt: learnt.to_vec(), days })
+        Memory::from_stored(&StoredMemory { learnt: learnt.into_owned(), days })
             .map_err(|error| Error::damaged(format_args!("{workload}: {error}")))
     }
 
@@ -72,7 +72,8 @@ impl Store {
     /// Removes everything about `workload` but its cases.
     pub fn erase_workload(&mut self, workload: &WorkloadId) -> Result<()> {
         for kind in [Kind::Learnt, Kind::Demand, Kind::Latest, Kind::Log, Kind::LogLength] {
-            for (key, _) in self.table.scan(&kind.of(workload, &[])).collect::<Result<Vec<_>>>()? {
+            let keys = self.table.scan(&kind.of(workload, &[])).map(|record| Ok(record?.0));
+            for key in keys.collect::<Result<Vec<_>>>()? {
                 self.table.put(&key, Vec::new());
             }
         }

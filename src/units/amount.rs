@@ -302,7 +302,12 @@ impl Seconds {
 
     /// Converts `number` of `unit`, if that is a unit of time.
     pub fn of(number: f64, unit: &str) -> Option<Self> {
-        Some(Self(match unit.to_ascii_lowercase().as_str() {
+        let unit: Cow<str> = if unit.bytes().any(|byte| byte.is_ascii_uppercase()) {
+            unit.to_ascii_lowercase().into()
+        } else {
+            unit.into()
+        };
+        Some(Self(match &*unit {
             "ns" => number / 1e9,
             "us" | "µs" | "μs" => number / 1e6,
             "ms" | "msec" | "millis" | "milliseconds" => number / 1e3,

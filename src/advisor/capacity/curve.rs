@@ -158,7 +158,8 @@ fn ranked(evidence: &Evidence, pooling: f32) -> Vec<Cell> {
     let pooled =
         |cell: &Cell| Cell { level: cell.level + (cell.replicas / worth(cell.replicas, pooling)).ln(), ..*cell };
     let mut cells: Vec<_> = evidence.cells.iter().map(pooled).collect();
-    cells.sort_unstable_by(|a, b| a.level.total_cmp(&b.level));
+    // The cells of each fleet size are in order already, which a stable sort makes use of.
+    cells.sort_by(|a, b| a.level.total_cmp(&b.level));
     cells
 }
 

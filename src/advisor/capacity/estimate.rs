@@ -74,7 +74,7 @@ impl Estimate {
         // A break at a load that the curve still trusts must not wait for the next routine fit.
         let contradicts =
             |curve: &Curve| sample.verdict.is_broken() && sample.load < 0.97 * curve.capacity_of(sample.replicas);
-        let young = self.evidence.minutes() < 60.0;
+        let young = !self.evidence.has_minutes(60.0);
         if self.unfitted >= SAMPLES_PER_FIT || young || self.curve.as_ref().is_some_and(contradicts) {
             self.refit();
         }

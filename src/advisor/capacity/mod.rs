@@ -23,6 +23,8 @@ const CELL_MEMORY: f32 = 240.0;
 const SHELF_LIFE: i32 = 60 * 24;
 /// A break is outdated once a higher load has since held for this many minutes.
 const DISPROOF_MINUTES: f32 = 10.0;
+/// That load must be higher by this much, as a logarithm.
+const LEAST_LEAD: f32 = 0.2;
 
 /// One settled observation.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -128,6 +130,15 @@ impl Evidence {
         self.cells.iter().map(|cell| cell.minutes).sum()
     }
 
+    /// Whether [`Self::minutes`] reaches `wanted`, which the first few cells mostly tell.
+    pub fn has_minutes(&self, wanted: f32) -> bool {
+        let mut minutes = 0.0;
+        self.cells.iter().any(|cell| {
+            minutes += cell.minutes;
+            minutes >= wanted
+        })
+    }
+
     /// Counts `sample` as `minutes` of evidence.
     pub fn add(&mut self, sample: &Sample, minutes: f32) {
         if sample.load > 0.0 && sample.replicas > 0 {
@@ -165,11 +176,14 @@ impl Evidence {
     /// Drops what is too old, and the breaks that clearly higher loads have since disproved.
     pub fn drop_outdated(&mut self) {
         let newest = self.cells.iter().map(|cell| cell.hour).max().unwrap_or_default();
-        let proofs: Vec<_> = self.cells_that(true).filter(|cell| cell.minutes >= DISPROOF_MINUTES).copied().collect();
+        let is_proof = |cell: &&Cell| cell.minutes >= DISPROOF_MINUTES;
+        let lowest_break = self.cells_that(false).map(|cell| cell.level).fold(f32::MAX, f32::min);
+        let above_a_break = self.cells_that(true).filter(|cell| cell.level > lowest_break + LEAST_LEAD);
+        let proofs: Vec<_> = above_a_break.filter(is_proof).copied().collect();
         let allowance = self.yardstick.allowance() as f32;
         let disproves = |proof: &Cell, broken: &Cell| {
             // A larger fleet runs hotter by pooling alone.
-            let lead = if proof.key.0 > broken.key.0 { 0.7 } else { 0.2 };
+            let lead = if proof.key.0 > broken.key.0 { 0.7 } else { LEAST_LEAD };
             proof.hour > broken.hour && proof.level > broken.level + lead
         };
         self.cells.retain(|cell| {

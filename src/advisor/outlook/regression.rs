@@ -1,5 +1,7 @@
 //! Weighted least squares, pulled gently towards zero.
 
+use fearless_simd::{Level, dispatch};
+
 /// Rows are summed in single precision, which is quicker, and moved to double after this many.
 const BATCH: u32 = 256;
 /// Each weight is held back as if this many rows had shown it to be zero.
@@ -19,13 +21,14 @@ impl<const N: usize> LeastSquares<N> {
     }
 
     pub fn add(&mut self, features: &[f32; N], target: f32, weight: f32) {
-        for ((row, moment), feature) in self.batch.iter_mut().zip(&mut self.moment).zip(features) {
-            let weighted = weight * feature;
-            *moment += f64::from(weighted * target);
-            for (sum, other) in row.iter_mut().zip(features) {
-                *sum += weighted * other;
+        // Wider vectors round as narrow ones do, so every processor gives the same sums.
+        dispatch!(Level::new(), _ => {
+            for ((row, moment), feature) in self.batch.iter_mut().zip(&mut self.moment).zip(*features) {
+                let weighted = weight * feature;
+                *moment += f64::from(weighted * target);
+                *row = std::array::from_fn(|column| row[column] + weighted * features[column]);
             }
-        }
+        });
         self.rows += 1;
         if self.rows.is_multiple_of(BATCH) {
             self.close_batch();

@@ -58,7 +58,7 @@ pub fn list(context: &Context, args: &ListArgs) -> anyhow::Result<()> {
     let page = context.advisory()?.list(&Listing {
         filter: args.filter.filter()?,
         order: args.sort,
-        descending: (args.sort == Order::Workload) == args.reverse,
+        descending: args.sort.descends() != args.reverse,
         offset: args.offset,
         limit: args.limit as usize,
     })?;

@@ -36,7 +36,7 @@ pub fn import(context: &Context, args: &ImportArgs) -> anyhow::Result<()> {
     let sizes =
         args.files.iter().map(|file| file.metadata().ok().filter(std::fs::Metadata::is_file).map(|file| file.len()));
     let bar = output::progress("Reading", sizes.sum());
-    let mut batch = Batch::default();
+    let mut batch = advisory.batch();
     for file in &args.files {
         read_cases(file, &mut batch, |bytes| bar.inc(bytes))?;
     }
@@ -104,6 +104,6 @@ fn write_batches(batches: impl Iterator<Item = store::Result<Batch>>, filter: &F
 
 fn salvage(folder: &Folder, filter: &Filter) -> anyhow::Result<()> {
     let found = write_batches(store::salvage(folder)?, filter)?;
-    eprintln!("Found {}.", counted(found, "intact case"));
+    output::tell(&format!("Found {}.", counted(found, "intact case")));
     Ok(())
 }

@@ -60,13 +60,8 @@ pub fn headline(data: &Snapshot, subject: &Subject, area: Rect, buffer: &mut Buf
     write(buffer, area, line);
 }
 
-/// The guards are the codes that are declared from `Paused` on.
-fn is_guard(code: ReasonCode) -> bool {
-    code as u8 >= ReasonCode::Paused as u8
-}
-
 pub fn code(code: ReasonCode) -> Span<'static> {
-    Span::styled(code.to_string(), if is_guard(code) { WARNING } else { ACCENT })
+    Span::styled(code.to_string(), if code.is_guard() { WARNING } else { ACCENT })
 }
 
 pub fn of_study(Study { subject, advice, .. }: &Study, area: Rect, buffer: &mut Buffer) {
@@ -84,7 +79,7 @@ pub fn reasons(title: &str, advice: &Advice, situation: &Situation, area: Rect, 
     let inner = panel(buffer, area, title, Line::styled(remark, WARNING));
     let item = |lead: String, style, text: &str| hanging(Span::styled(lead, style), &words::safe(text), 2, inner.width);
     let reasons = advice.reasons.iter().map(|reason| {
-        let kind = if is_guard(reason.code) { "guard " } else { "" };
+        let kind = if reason.code.is_guard() { "guard " } else { "" };
         item(format!("{kind}{}: ", reason.code), code(reason.code).style.bold(), &reason.message)
     });
     let gaps = situation.gaps.iter().map(|gap| item("missing: ".to_owned(), BAD, gap));

@@ -96,7 +96,7 @@ fn say(buffer: &mut Buffer, area: Rect, why: &'static str) {
 }
 
 fn limit_of(situation: &Situation) -> Option<Seconds> {
-    words::latency_sla(situation).and_then(|sla| sla.limit).and_then(Measure::seconds)
+    situation.latency_sla().and_then(|sla| sla.limit).and_then(Measure::seconds)
 }
 
 fn latency_top(peak: f64, limit: Option<Seconds>) -> f64 {
@@ -195,7 +195,7 @@ pub fn capacity(memory: &MemorySummary, situation: &Situation, advice: &Advice, 
     for load in [0.0, end / 2.0, end] {
         plot.label(load, &words::number(load));
     }
-    let latency = words::latency_sla(situation).and_then(|sla| sla.value).filter(|_| has_latency);
+    let latency = situation.latency_sla().and_then(|sla| sla.value).filter(|_| has_latency);
     if let Some((load, latency)) = load.zip(latency) {
         plot.point(load, latency.value, "here", STRONG);
     }

@@ -110,7 +110,7 @@ fn describe(term: &str, situation: &Situation) -> Option<String> {
             (!present.is_empty()).then(|| present.join(", "))
         }
         "sla_violations" => {
-            let latency = words::latency_sla(situation).and_then(|sla| sla.value).map(|value| format!(" {value}"));
+            let latency = situation.latency_sla().and_then(|sla| sla.value).map(|value| format!(" {value}"));
             situation.sla_state().map(|state| words::state(Some(state)).to_string() + &latency.unwrap_or_default())
         }
         "pending" => Some(situation.pending.len().to_string()),

@@ -11,6 +11,7 @@ use std::path::Path;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
+use rayon::prelude::*;
 use serde::Serialize;
 
 pub use self::columns::ColumnChoice;
@@ -198,19 +199,20 @@ fn settle_all(
 const MEASUREMENTS: [Role; 5] = [Role::Requests, Role::Cpu, Role::Memory, Role::Latency, Role::Backlog];
 
 fn samples(times: &[Timestamp], columns: &[Settled], fixed_count: Option<u32>) -> Vec<Sample> {
-    let mut samples = Vec::with_capacity(times.len());
-    let mut is_measured = false;
-    for (row, &time) in times.iter().enumerate() {
-        let mut sample = Sample { time, replicas: fixed_count, ..Sample::default() };
-        // Blanks are NaN, and so fail the comparison, as does what a conversion has made absurd.
-        let known = || columns.iter().filter(|column| column.values[row] < LARGEST / 1e3);
-        known().for_each(|column| set(&mut sample, column.reading.role, column.basis, column.values[row]));
-        if sample.serving().is_some() {
-            is_measured = is_measured || known().any(|column| MEASUREMENTS.contains(&column.reading.role));
-            samples.push(sample);
-        }
+    // Blanks are NaN, and so fail the comparison, as does what a conversion has made absurd.
+    let known = |row: usize| columns.iter().filter(move |column| column.values[row] < LARGEST / 1e3);
+    let has = |row: usize, roles: &[Role]| known(row).any(|column| roles.contains(&column.reading.role));
+    let counted: Vec<_> =
+        (0..times.len()).filter(|row| fixed_count.is_some() || has(*row, &[Role::Replicas, Role::Ready])).collect();
+    if !counted.iter().any(|row| has(*row, &MEASUREMENTS)) {
+        return Vec::new();
     }
-    if is_measured { samples } else { Vec::new() }
+    let sample = |row: usize| {
+        let mut sample = Sample { time: times[row], replicas: fixed_count, ..Sample::default() };
+        known(row).for_each(|column| set(&mut sample, column.reading.role, column.basis, column.values[row]));
+        sample
+    };
+    counted.into_par_iter().map(sample).collect()
 }
 
 fn set(sample: &mut Sample, role: Role, basis: Basis, value: f64) {

@@ -154,7 +154,8 @@ impl Table {
 
 /// Counts lines that end in LF, CR LF or CR.
 fn line_ends(text: &str) -> usize {
-    text.matches('\n').count().max(text.matches('\r').count())
+    let count = |end| memchr::memchr_iter(end, text.as_bytes()).count();
+    count(b'\n').max(count(b'\r'))
 }
 
 /// A cell in quotes, cut to a length that suits a message.

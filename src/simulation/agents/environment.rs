@@ -9,7 +9,7 @@ use crate::advisor::reward;
 use crate::input::{Invalid, Validate};
 use crate::simulation::model::require;
 use crate::simulation::{Hpa, HpaSettings, Plant, Policy, Run, STEP, Scenario, seeded, steps_in};
-use crate::situation::{Situation, Sla, SlaKind};
+use crate::situation::Situation;
 use crate::units::{Amount, Seconds};
 
 /// The steps for which the HPAs run before an episode, so that it starts from a settled count.
@@ -115,16 +115,12 @@ pub struct Observation {
     pub application_latency_ratio: Option<f64>,
 }
 
-fn latency_sla(situation: &Situation) -> Option<&Sla> {
-    situation.slas().find(|sla| sla.kind == SlaKind::Latency)
-}
-
 fn latency(situation: &Situation) -> Option<f64> {
-    Some(latency_sla(situation)?.value?.value)
+    Some(situation.latency_sla()?.value?.value)
 }
 
 fn limit(situation: &Situation) -> Option<f64> {
-    Some(latency_sla(situation)?.limit?.value)
+    Some(situation.latency_sla()?.limit?.value)
 }
 
 impl Observation {
