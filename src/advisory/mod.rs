@@ -123,10 +123,8 @@ impl Advisory {
 
     /// Answers at once, and learns nothing.
     pub fn advise(&mut self, situation: &Situation) -> Result<Advice> {
-        if self.retrieval.starter && self.link.is_none() {
-            // Opening a store is mostly waiting, and takes longer than this.
-            let (taxonomies, node) = (self.retrieval.taxonomies.clone(), situation.node.clone());
-            thread::spawn(move || (taxonomies.node(&node), starter_cases()));
+        if self.retrieval.starter && self.folder.is_some() && self.link.is_none() {
+            starter::prepare_meanwhile(&self.retrieval.taxonomies);
         }
         let precedents = self.nearest(situation, self.advisor.precedents_wanted())?;
         let memory = self.memory(&situation.workload_id())?;

@@ -44,16 +44,6 @@ pub struct Run {
 }
 
 impl Run {
-    pub(super) fn push_encoded(&mut self, case: &[u8]) {
-        self.bytes.0.extend_from_slice(case);
-        self.ends.push(self.bytes.0.len());
-    }
-
-    pub(super) fn clear(&mut self) {
-        self.bytes.0.clear();
-        self.ends.clear();
-    }
-
     pub(super) fn encoded(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         let mut start = 0;
         self.ends.iter().map(move |end| &self.bytes.0[std::mem::replace(&mut start, *end)..*end])
@@ -68,7 +58,10 @@ impl Run {
 impl<'a> FromIterator<&'a [u8]> for Run {
     fn from_iter<I: IntoIterator<Item = &'a [u8]>>(cases: I) -> Self {
         let mut run = Self::default();
-        cases.into_iter().for_each(|case| run.push_encoded(case));
+        for case in cases {
+            run.bytes.0.extend_from_slice(case);
+            run.ends.push(run.bytes.0.len());
+        }
         run
     }
 }

@@ -3,7 +3,10 @@
 //! Each case gets the next key and keeps it. A full block is sealed: a removal empties its slot,
 //! and nothing takes its place.
 
-use super::codec::{decode, from_bytes, record, to_bytes};
+use rayon::prelude::*;
+
+use super::batch::Summary;
+use super::codec::{decode, encode, from_bytes, record, to_bytes};
 use super::error::{Error, Result};
 use super::key::Kind;
 use super::row::{Arrival, Row, hash_id};
@@ -13,6 +16,9 @@ use crate::case::Case;
 
 /// More would compress better, but reading one case unpacks its whole block.
 pub(super) const BLOCK_CASES: u64 = 64;
+
+/// How many runs of a batch become blocks side by side. Each lot takes the memory that the one before has freed.
+const PARALLEL_RUNS: usize = 64;
 
 /// The index catches up with at most this many removals, and is rebuilt when it is further behind.
 const MAX_REMOVALS: usize = 16_384;
@@ -60,13 +66,33 @@ pub(super) fn occupied(number: u64, block: &[u8]) -> Result<impl Iterator<Item =
     Ok((number * BLOCK_CASES..).zip(slots(block)?).filter(|(_, bytes)| !bytes.is_empty()))
 }
 
-/// A block and its rows, while they are changed.
-#[derive(Default)]
-struct Draft {
-    number: u64,
-    /// One for each row. That of a vacant row is not written.
-    cases: Run,
+/// A place in a block: the row and the bytes of its case, unless it is vacant.
+type Slot<'a> = Option<(Row, &'a [u8])>;
+
+/// A block as it is stored, with its rows.
+struct Stored {
+    block: Vec<u8>,
     rows: Vec<Option<Row>>,
+}
+
+impl Stored {
+    /// The slots; none if the block was emptied, or never begun.
+    fn slots(&self) -> Result<Vec<Slot<'_>>> {
+        let cases = if self.block.is_empty() { Vec::new() } else { slots(&self.block)? };
+        if cases.len() != self.rows.len() {
+            return Err(Error::damaged("a block does not match its rows"));
+        }
+        Ok(self.rows.iter().zip(cases).map(|(row, case)| Some(((*row)?, case))).collect())
+    }
+
+    fn of(slots: &[Slot]) -> Self {
+        if slots.iter().all(Option::is_none) {
+            return Self { block: Vec::new(), rows: Vec::new() };
+        }
+        let (rows, cases): (Vec<_>, Vec<_>) =
+            slots.iter().map(|slot| slot.map_or((None, &[][..]), |(row, case)| (Some(row), case))).unzip();
+        Self { block: to_bytes(cases), rows }
+    }
 }
 
 impl Store {
@@ -109,33 +135,32 @@ impl Store {
 
     fn add(&mut self, batch: Batch, arrival: Arrival) -> Result<u64> {
         let before = self.manifest.cases;
-        let mut draft = self.last_draft()?;
         self.catalogue()?.expect_ids(batch.len());
         self.search.fresh.reserve(batch.len());
-        for summarized in batch.summarized(self.taxonomies.clone()) {
-            let (summaries, run) = summarized?;
-            for ((row, features), case) in summaries.into_iter().zip(run.encoded()) {
-                let (key, row) = (self.manifest.next_key, Row { arrival, ..row });
-                if (arrival == Arrival::Learnt && self.is_forgotten(&row)?) || !self.catalogue()?.claim(key, &row) {
-                    continue;
-                }
-                draft.cases.push_encoded(case);
-                draft.rows.push(Some(row));
-                self.search.fresh.push((key, features));
-                self.manifest.next_key += 1;
-                self.manifest.cases += 1;
-                if draft.rows.len() == BLOCK_CASES as usize {
-                    self.put_block(&draft)?;
-                    draft.number += 1;
-                    draft.cases.clear();
-                    draft.rows.clear();
-                }
-            }
-        }
-        if self.manifest.cases > before && !draft.rows.is_empty() {
-            self.put_block(&draft)?;
+        let mut runs = batch.summarized(self.taxonomies.clone()).peekable();
+        while runs.peek().is_some() {
+            self.add_runs(&runs.by_ref().take(PARALLEL_RUNS).collect::<Result<Vec<_>>>()?, arrival)?;
         }
         Ok(self.manifest.cases - before)
+    }
+
+    fn add_runs(&mut self, runs: &[(Vec<Summary>, Run)], arrival: Arrival) -> Result<()> {
+        let (number, filled) = place(self.manifest.next_key);
+        let last = (filled > 0).then(|| self.stored(number)).transpose()?;
+        let mut slots = last.as_ref().map_or(Ok(Vec::new()), Stored::slots)?;
+        // A last block that was emptied is gone, with its vacant slots.
+        slots.resize(filled, None);
+        for ((row, features), case) in runs.iter().flat_map(|(summaries, run)| summaries.iter().zip(run.encoded())) {
+            let (key, row) = (self.manifest.next_key, Row { arrival, ..*row });
+            if (arrival == Arrival::Learnt && self.is_forgotten(&row)?) || !self.catalogue()?.claim(key, &row) {
+                continue;
+            }
+            slots.push(Some((row, case)));
+            self.search.fresh.push((key, *features));
+            self.manifest.next_key += 1;
+            self.manifest.cases += 1;
+        }
+        if slots.len() > filled { self.put_blocks(number, &slots) } else { Ok(()) }
     }
 
     /// Removes the cases with `keys`.
@@ -146,16 +171,17 @@ impl Store {
         keys.sort_unstable();
         let mut removals: Vec<CaseKey> = self.table.read(&Kind::Removals.alone())?;
         for in_block in keys.chunk_by(|a, b| place(*a).0 == place(*b).0) {
-            let mut draft = self.draft(place(in_block[0]).0)?;
+            let number = place(in_block[0]).0;
+            let stored = self.stored(number)?;
+            let mut slots = stored.slots()?;
             for &key in in_block {
-                let slot = place(key).1;
-                let Some(row) = draft.rows.get_mut(slot).and_then(Option::take) else { continue };
+                let Some((row, _)) = slots.get_mut(place(key).1).and_then(Option::take) else { continue };
                 self.catalogue()?.release(key, &row);
                 self.manifest.cases -= 1;
                 self.manifest.removed += 1;
                 removals.push(key);
             }
-            self.put_block(&draft)?;
+            self.put_blocks(number, &slots)?;
         }
         self.search.fresh.retain(|(key, _)| keys.binary_search(key).is_err());
         removals.drain(..removals.len().saturating_sub(MAX_REMOVALS));
@@ -173,39 +199,23 @@ impl Store {
         self.table.read(&[&Kind::Forgotten.alone()[..], &row.id].concat())
     }
 
-    fn draft(&self, number: u64) -> Result<Draft> {
-        let block = self.table.get(&Kind::Block.numbered(number))?;
-        let cases = block.as_deref().map_or(Ok(Vec::new()), slots)?;
-        let rows: Vec<_> = self.table.read(&Kind::Rows.numbered(number))?;
-        if cases.len() != rows.len() {
-            return Err(Error::damaged(format_args!("block {number} does not match its rows")));
-        }
-        Ok(Draft { number, cases: cases.into_iter().collect(), rows })
+    fn stored(&self, number: u64) -> Result<Stored> {
+        let block = self.table.get(&Kind::Block.numbered(number))?.map_or_default(Value::into_owned);
+        Ok(Stored { block, rows: self.table.read(&Kind::Rows.numbered(number))? })
     }
 
-    /// The block that the next case goes into, up to that case's slot.
-    fn last_draft(&self) -> Result<Draft> {
-        let (number, slot) = place(self.manifest.next_key);
-        let mut draft = if slot == 0 { Draft { number, ..Draft::default() } } else { self.draft(number)? };
-        // A last block that was emptied is gone, with its vacant slots.
-        for _ in draft.rows.len()..slot {
-            draft.cases.push_encoded(&[]);
-            draft.rows.push(None);
+    /// Replaces the blocks from number `first` on with `slots`.
+    fn put_blocks(&mut self, first: u64, slots: &[Slot]) -> Result<()> {
+        let encode_block = |slots: &[Slot]| {
+            let stored = Stored::of(slots);
+            (if stored.rows.is_empty() { Vec::new() } else { encode(&stored.rows) }, stored)
+        };
+        let blocks: Vec<_> = slots.par_chunks(BLOCK_CASES as usize).map(encode_block).collect();
+        for (number, (encoded_rows, Stored { block, rows })) in (first..).zip(blocks) {
+            self.table.put(&Kind::Block.numbered(number), block);
+            self.table.put(&Kind::Rows.numbered(number), encoded_rows);
+            self.catalogue()?.set_block(number, &rows);
         }
-        Ok(draft)
-    }
-
-    fn put_block(&mut self, Draft { number, cases, rows }: &Draft) -> Result<()> {
-        let (block_key, rows_key) = (Kind::Block.numbered(*number), Kind::Rows.numbered(*number));
-        if rows.iter().any(Option::is_some) {
-            let slots = cases.encoded().zip(rows).map(|(case, row)| if row.is_some() { case } else { &[] });
-            self.table.put(&block_key, to_bytes(slots.collect::<Vec<_>>()));
-            self.table.write(&rows_key, rows);
-        } else {
-            self.table.put(&block_key, Vec::new());
-            self.table.put(&rows_key, Vec::new());
-        }
-        self.catalogue()?.set_block(*number, rows);
         Ok(())
     }
 

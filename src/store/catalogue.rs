@@ -104,7 +104,7 @@ impl Catalogue {
     }
 
     pub(super) fn set_block(&mut self, number: u64, rows: &[Option<Row>]) {
-        if rows.iter().all(Option::is_none) {
+        if rows.is_empty() {
             self.blocks.remove(&number);
         } else {
             self.blocks.insert(number, keyed(number, rows));

@@ -9,21 +9,30 @@ mod tests;
 use std::borrow::Cow;
 use std::fs;
 use std::path::Path;
-use std::sync::{Arc, LazyLock, OnceLock};
+use std::sync::{Arc, LazyLock, OnceLock, PoisonError, RwLock};
 
+use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
+use self::naming::MAX_NAME_BYTES;
 use self::place::Layer;
 pub use self::place::{Place, Specialization};
 use self::provider::Tree;
 use crate::input::{InputError, MAX_DOCUMENT_BYTES, name_of, parse_document, read_text};
 use crate::situation::{Container, Node, Resources};
 
-static BUILT_IN: LazyLock<Taxonomies> = LazyLock::new(|| Taxonomies(Provider::built_in().collect()));
+/// Names beyond this many are matched each time.
+const MAX_REMEMBERED_NAMES: usize = 4096;
+
+static BUILT_IN: LazyLock<Taxonomies> = LazyLock::new(|| Taxonomies::of(Provider::built_in().collect()));
 
 /// The providers' trees, in the order in which they are asked. Cheap to clone.
 #[derive(Debug, Clone)]
-pub struct Taxonomies(Arc<[Provider]>);
+pub struct Taxonomies {
+    providers: Arc<[Provider]>,
+    /// What the trees make of each name that was asked about, by layer. A fleet has few types, and many cases of each.
+    named: Arc<[RwLock<HashMap<String, Option<Place>>>; 2]>,
+}
 
 #[derive(Debug)]
 struct Provider {
@@ -88,7 +97,11 @@ impl Taxonomies {
                 providers.push(built_in);
             }
         }
-        Ok(Self(providers.into()))
+        Ok(Self::of(providers))
+    }
+
+    fn of(providers: Vec<Provider>) -> Self {
+        Self { providers: providers.into(), named: Arc::default() }
     }
 
     /// The JSON Schema of a taxonomy file.
@@ -115,42 +128,61 @@ impl Taxonomies {
 
     /// Changes whenever a type could be placed differently.
     pub fn fingerprint(&self) -> u64 {
-        let texts = self.0.iter().flat_map(|provider| [provider.name.as_bytes(), provider.text.as_bytes()]);
+        let texts = self.providers.iter().flat_map(|provider| [provider.name.as_bytes(), provider.text.as_bytes()]);
         texts.fold(0, |hash, text| xxh3_64_with_seed(text, hash))
     }
 
     /// The providers to ask about a name, and the name without a prefix that picks one, as in `bluemix/small`.
     fn candidates<'a>(&'a self, layer: Layer, name: &'a str) -> (&'a str, impl Iterator<Item = &'a Provider>) {
-        let is_provider = |prefix: &str| self.0.iter().any(|provider| provider.name.eq_ignore_ascii_case(prefix));
+        let is_provider =
+            |prefix: &str| self.providers.iter().any(|provider| provider.name.eq_ignore_ascii_case(prefix));
         let (prefix, bare) = name.split_once('/').filter(|(prefix, _)| is_provider(prefix)).unzip();
         let is_asked = move |provider: &&Provider| {
             provider.places == layer && prefix.is_none_or(|prefix| provider.name.eq_ignore_ascii_case(prefix))
         };
-        (bare.unwrap_or(name), self.0.iter().filter(is_asked))
+        (bare.unwrap_or(name), self.providers.iter().filter(is_asked))
     }
 
     fn place(&self, layer: Layer, name: Option<&str>, resources: Resources) -> Option<Place> {
-        let name = name.unwrap_or_default().trim().to_ascii_lowercase();
-        let by_resources = |family| Place {
-            cores: layer.size_of(resources),
+        let name = name.unwrap_or_default().trim();
+        let cores = layer.size_of(resources);
+        if let Some(place) = self.place_named(layer, name) {
+            return Some(Place { cores: place.cores.or(cores), ..place });
+        }
+        (!name.is_empty() || cores.is_some()).then(|| Place {
+            cores,
             specialization: layer.specialization_of(resources),
             provider: String::new(),
-            family,
-        };
+            family: name.to_ascii_lowercase(),
+        })
+    }
+
+    fn place_named(&self, layer: Layer, name: &str) -> Option<Place> {
         if name.is_empty() {
-            return Some(by_resources(name)).filter(|place| place.cores.is_some());
+            return None;
         }
-        let (bare, mut providers) = self.candidates(layer, &name);
-        let Some((provider, reading)) = providers.find_map(|provider| Some((provider, provider.tree().read(bare)?)))
-        else {
-            return Some(by_resources(name.clone()));
-        };
+        let named = &self.named[layer as usize];
+        if let Some(known) = named.read().unwrap_or_else(PoisonError::into_inner).get(name) {
+            return known.clone();
+        }
+        let place = self.match_name(layer, &name.to_ascii_lowercase());
+        let mut named = named.write().unwrap_or_else(PoisonError::into_inner);
+        if named.len() < MAX_REMEMBERED_NAMES && name.len() <= MAX_NAME_BYTES {
+            named.insert(name.to_owned(), place.clone());
+        }
+        place
+    }
+
+    /// The place that the first tree to know a lower-case name gives it.
+    fn match_name(&self, layer: Layer, name: &str) -> Option<Place> {
+        let (bare, mut providers) = self.candidates(layer, name);
+        let (provider, reading) = providers.find_map(|provider| Some((provider, provider.tree().read(bare)?)))?;
         let mut family = bare.to_owned();
         if !reading.size.span.is_empty() {
             family.replace_range(reading.size.span, "*");
         }
         Some(Place {
-            cores: layer.size_of(reading.size.resources).or(layer.size_of(resources)),
+            cores: layer.size_of(reading.size.resources),
             specialization: reading.specialization,
             provider: provider.name.clone(),
             family,

@@ -14,7 +14,7 @@ use crate::situation::Resources;
 use crate::units::{Bytes, Millicores};
 
 /// Longer names match no pattern. With [`MAX_STARS`], this bounds the backtracking.
-const MAX_NAME_BYTES: usize = 64;
+pub const MAX_NAME_BYTES: usize = 64;
 const MAX_STARS: usize = 3;
 
 /// Every word is tried wherever a size may start.

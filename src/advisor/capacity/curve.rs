@@ -157,10 +157,11 @@ fn reach(top: &Cell, yardstick: Yardstick) -> f32 {
 fn ranked(evidence: &Evidence, pooling: f32) -> Vec<Cell> {
     let pooled =
         |cell: &Cell| Cell { level: cell.level + (cell.replicas / worth(cell.replicas, pooling)).ln(), ..*cell };
-    let mut cells: Vec<_> = evidence.cells.iter().map(pooled).collect();
-    // The cells of each fleet size are in order already, which a stable sort makes use of.
-    cells.sort_by(|a, b| a.level.total_cmp(&b.level));
-    cells
+    let cells: Vec<_> = evidence.cells.iter().map(pooled).collect();
+    // Sorting is most of a fit, and places move quicker than cells.
+    let mut order: Vec<_> = cells.iter().map(|cell| cell.level).zip(0_u32..).collect();
+    order.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
+    order.into_iter().map(|(_, place)| cells[place as usize]).collect()
 }
 
 /// Isotonic regression: neighbours are averaged until more load never means fewer violations.

@@ -3,12 +3,13 @@
 use std::collections::HashMap;
 
 use jiff::Timestamp;
+use rayon::prelude::*;
 
 use super::columns::Column;
 use super::role::Role;
 use super::unit::{Basis, Unit};
 use crate::history::median_step;
-use crate::input::{InputError, Row, Table};
+use crate::input::{InputError, Row, Rows, Table};
 use crate::situation::MAX_REPLICAS;
 use crate::units::{LARGEST, Seconds};
 
@@ -128,6 +129,9 @@ pub struct RowCounts {
     pub skipped: usize,
 }
 
+/// The column of the dates, where the time holds only the clock, and the column of the time.
+type Clock = (Option<usize>, usize);
+
 /// Every series, aligned with times that rise.
 #[derive(Debug, Default)]
 pub(super) struct Grid {
@@ -137,12 +141,34 @@ pub(super) struct Grid {
 }
 
 impl Grid {
-    /// Reads `columns`. `date` is a column of dates, where `time` holds only the clock.
-    pub fn read(
-        table: &Table,
+    /// Reads `columns`.
+    pub fn read(table: &Table, shape: &Shape, clock: Clock, columns: &[Column]) -> Result<Self, InputError> {
+        let read = |rows| Self::read_rows(rows, table.headers().len(), shape, clock, columns);
+        let parts: Vec<_> = table.rows_in_parts(rayon::current_num_threads()).into_par_iter().map(read).collect();
+        let mut parts = parts.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter();
+        let mut grid = parts.next().unwrap_or_default();
+        if parts.try_for_each(|part| grid.append(part)).is_err() {
+            // The parts disagree on a unit, and one pass over all can name the cell.
+            grid = read(table.rows())?;
+        }
+        if !grid.times.is_sorted_by(|earlier, later| earlier < later) {
+            grid.merge_rows();
+        }
+        if matches!(shape, Shape::Long { .. }) {
+            // Here each series starts again from the first time.
+            (grid.counts.out_of_order, grid.counts.repeated) = (0, grid.counts.conflicting);
+        }
+        let step = median_step(grid.times.iter().copied());
+        grid.series.iter_mut().for_each(|series| series.step = step);
+        Ok(grid)
+    }
+
+    fn read_rows(
+        mut rows: Rows,
+        width: usize,
         shape: &Shape,
-        (date, time): (Option<usize>, usize),
-        columns: Vec<Column>,
+        (date, time): Clock,
+        columns: &[Column],
     ) -> Result<Self, InputError> {
         let empty = |column| Series {
             column,
@@ -152,9 +178,11 @@ impl Grid {
             step: None,
             suffixes: Vec::new(),
         };
-        let mut grid =
-            Self { times: Vec::new(), series: columns.into_iter().map(empty).collect(), counts: RowCounts::default() };
-        let (mut rows, width) = (table.rows(), table.headers().len());
+        let mut grid = Self {
+            times: Vec::new(),
+            series: columns.iter().cloned().map(empty).collect(),
+            counts: RowCounts::default(),
+        };
         while let Some(row) = rows.next_row()? {
             grid.counts.read += 1;
             if row.text(time).is_empty() {
@@ -178,15 +206,6 @@ impl Grid {
                 series.values.push(value);
             }
         }
-        if !grid.times.is_sorted_by(|earlier, later| earlier < later) {
-            grid.merge_rows();
-        }
-        if matches!(shape, Shape::Long { .. }) {
-            // Here each series starts again from the first time.
-            (grid.counts.out_of_order, grid.counts.repeated) = (0, grid.counts.conflicting);
-        }
-        let step = median_step(grid.times.iter().copied());
-        grid.series.iter_mut().for_each(|series| series.step = step);
         Ok(grid)
     }
 

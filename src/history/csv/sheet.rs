@@ -48,8 +48,8 @@ impl Sheet {
         let here = |column: &Column| {
             Some(Column { index: self.names.iter().position(|name| *name == column.header)?, ..column.clone() })
         };
-        let columns = columns.iter().filter_map(here).collect();
-        Grid::read(&self.table, &self.shape, (self.date, self.time.index), columns)
+        let columns: Vec<_> = columns.iter().filter_map(here).collect();
+        Grid::read(&self.table, &self.shape, (self.date, self.time.index), &columns)
     }
 }
 

@@ -6,6 +6,7 @@ mod number;
 mod time;
 
 use std::fmt::Display;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -23,6 +24,8 @@ use super::{InputError, name_of, read_text};
 const MAX_TABLE_BYTES: usize = 1 << 30;
 /// The most lines in a table: over four years of a row every 15 seconds.
 const MAX_LINES: usize = 10_000_000;
+/// Less text than this is read sooner than it is handed to another thread.
+const SMALLEST_PART_BYTES: usize = 256 << 10;
 /// Endings of files that hold such data in another form. Read as CSV, they would fail without naming the cause.
 const OTHER_FORMATS: [&str; 9] = ["json", "jsonl", "yaml", "yml", "xlsx", "ods", "parquet", "gz", "zip"];
 
@@ -122,8 +125,28 @@ impl Table {
 
     /// Starts a pass over the rows of data.
     pub fn rows(&self) -> Rows<'_> {
-        let reader = layout::reader(&self.text[self.layout.body..], self.layout.separator);
-        Rows { table: self, reader, record: StringRecord::new() }
+        self.rows_in(self.layout.body..self.text.len())
+    }
+
+    /// The rows in consecutive parts, at most `count`, which can be read side by side.
+    pub fn rows_in_parts(&self, count: usize) -> Vec<Rows<'_>> {
+        let (text, body) = (self.text.as_bytes(), self.layout.body);
+        // Only a pass from the start can tell a line's end from a line break within quotes.
+        if memchr::memchr(b'"', &text[body..]).is_some() {
+            return vec![self.rows()];
+        }
+        let part_bytes = ((text.len() - body) / count).max(SMALLEST_PART_BYTES);
+        let next_cut = |start: &usize| {
+            let from = start + part_bytes;
+            Some(from + memchr::memchr(b'\n', text.get(from..)?)? + 1)
+        };
+        let cuts: Vec<_> = std::iter::successors(Some(body), next_cut).chain([text.len()]).collect();
+        cuts.windows(2).map(|ends| self.rows_in(ends[0]..ends[1])).collect()
+    }
+
+    fn rows_in(&self, bytes: Range<usize>) -> Rows<'_> {
+        let reader = layout::reader(&self.text[bytes.clone()], self.layout.separator);
+        Rows { table: self, start: bytes.start, reader, record: StringRecord::new() }
     }
 
     /// The first thing that `find` finds in a row. A broken row ends the search; the caller's own pass reports it.
@@ -170,6 +193,8 @@ fn quoted(cell: &str) -> String {
 #[derive(Debug)]
 pub struct Rows<'t> {
     table: &'t Table,
+    /// Where in the text the reader began.
+    start: usize,
     reader: csv::Reader<&'t [u8]>,
     record: StringRecord,
 }
@@ -186,13 +211,13 @@ impl Rows<'_> {
                 break;
             }
         }
-        let row = Row { table: self.table, record: &self.record };
+        let row = Row { table: self.table, start: self.start, record: &self.record };
         let (cells, width) = (self.record.len(), layout.headers.len());
         let broken = |cause: String| Err(self.table.error(cause).at_line(row.line()));
         if (width..cells).any(|column| !row.text(column).is_empty()) {
             return broken(format!("{cells} cells under a header of {width}; quote a cell that holds the separator"));
         }
-        if layout.body + self.reader.position().byte() as usize == text.len() {
+        if self.start + self.reader.position().byte() as usize == text.len() {
             let last = &text[row.offset()..];
             if last.matches('"').count() % 2 == 1 && last.trim().contains('\n') {
                 return broken("a quote opens here and never closes".to_owned());
@@ -209,6 +234,8 @@ impl Rows<'_> {
 #[derive(Debug, Clone, Copy)]
 pub struct Row<'r> {
     table: &'r Table,
+    /// What the record's position is counted from.
+    start: usize,
     record: &'r StringRecord,
 }
 
@@ -259,9 +286,9 @@ impl<'r> Row<'r> {
     }
 
     fn offset(&self) -> usize {
-        let Table { text, layout, .. } = self.table;
+        let text = &self.table.text;
         // A record's position lies before the empty lines that lead up to it.
-        let position = layout.body + self.record.position().map_or(0, csv::Position::byte) as usize;
+        let position = self.start + self.record.position().map_or(0, csv::Position::byte) as usize;
         text.len() - text[position..].trim_start_matches(['\r', '\n']).len()
     }
 }
