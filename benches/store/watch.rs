@@ -18,8 +18,8 @@ use crate::support::Sandbox;
 /// still a case every half hour, in a fortieth of the turns.
 const FLEET_STEPS: usize = 40;
 
-/// Over 60 days they are read every half hour, which is as often as a workload gains a routine case.
-const LEVEL_STEPS: usize = 120;
+/// Over 60 days they are read every hour, which replaces each workload's cases nearly three times.
+const LEVEL_STEPS: usize = 240;
 
 const DAYS_LEARNT: usize = 14;
 const DAYS_SIMULATED: usize = 24;
@@ -71,7 +71,7 @@ fn watch<const PERIODS: usize>(
     (usage, periods)
 }
 
-/// Shows 60 days in six columns. Series, logs and budgets are full after 30, and from then on nothing may grow.
+/// Shows 60 days in six columns. Series and budgets are full after 30, and from then on nothing may grow.
 fn report_sixty_days(periods: &[Period; 6], table: &mut Table) {
     for (number, period) in periods.iter().enumerate() {
         table.column(format!("Days {}-{}", 10 * number + 1, 10 * number + 10));

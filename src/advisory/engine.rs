@@ -22,8 +22,8 @@ const LONGEST_PAUSE: Duration = Duration::from_mins(5);
 /// A replay is saved after this many turns at the latest, which bounds what waits in memory.
 const MAX_UNSAVED_TURNS: usize = 50_000;
 
-/// Pruning a fleet rewrites most blocks of cases, which must not all wait in memory for the next save.
-const MAX_UNCOMMITTED_BYTES: usize = 16 << 20;
+/// A commit takes several times its size in memory, so the changes of a fleet go in parts.
+const MAX_UNCOMMITTED_BYTES: usize = 4 << 20;
 
 /// Past this many workloads, those that were idle since the last save leave memory.
 const MAX_TRACKED: usize = 4096;
@@ -160,6 +160,7 @@ impl Engine {
                 self.store.put_memory(workload, &mut tracked.memory);
                 self.store.put_latest(workload, &latest);
                 self.store.extend_log(workload, std::mem::take(&mut tracked.unlogged))?;
+                commit_if_large(&mut self.store)?;
             }
         }
         Ok(())
@@ -182,10 +183,8 @@ impl Engine {
             Ok(())
         } else if is_due {
             self.save()
-        } else if self.store.uncommitted_bytes() > MAX_UNCOMMITTED_BYTES {
-            Ok(self.store.commit()?)
         } else {
-            Ok(())
+            commit_if_large(&mut self.store)
         }
     }
 
@@ -213,6 +212,13 @@ impl Engine {
     pub fn untrack(&mut self, workload: &WorkloadId) -> Option<Memory> {
         self.tracked.remove(workload).map(|tracked| tracked.memory)
     }
+}
+
+fn commit_if_large(store: &mut Store) -> Result<()> {
+    if store.folder().is_some() && store.uncommitted_bytes() > MAX_UNCOMMITTED_BYTES {
+        store.commit()?;
+    }
+    Ok(())
 }
 
 fn track<'a>(

@@ -17,7 +17,8 @@ use super::folder::{entries, size_of_tree, sync};
 use super::rescue;
 use super::segments::segments;
 
-const CACHE_BYTES: u64 = 24 << 20;
+/// Sled keeps a page or more in each of 256 shards whatever this says, which comes to tens of megabytes.
+const CACHE_BYTES: u64 = 4 << 20;
 
 /// One open sled database.
 pub struct Database {

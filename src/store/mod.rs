@@ -144,6 +144,8 @@ impl Store {
 
     /// Gives back the disk space of all that was removed or replaced.
     pub fn compact(&mut self) -> Result<()> {
+        // Two open databases are the peak of a loop's memory, and the rows are soon read again.
+        self.catalogue = None;
         self.table.disk.as_mut().map_or(Ok(()), |disk| disk.compact(|key| self.committed.ends_before(key)))
     }
 }

@@ -26,12 +26,14 @@ const MAX_REMEMBERED_NAMES: usize = 4096;
 
 static BUILT_IN: LazyLock<Taxonomies> = LazyLock::new(|| Taxonomies::of(Provider::built_in().collect()));
 
+type Named = HashMap<String, Option<Place>>;
+
 /// The providers' trees, in the order in which they are asked. Cheap to clone.
 #[derive(Debug, Clone)]
 pub struct Taxonomies {
     providers: Arc<[Provider]>,
     /// What the trees make of each name that was asked about, by layer. A fleet has few types, and many cases of each.
-    named: Arc<[RwLock<HashMap<String, Option<Place>>>; 2]>,
+    named: Arc<[RwLock<Named>; 2]>,
 }
 
 #[derive(Debug)]

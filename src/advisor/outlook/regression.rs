@@ -1,44 +1,51 @@
 //! Weighted least squares, pulled gently towards zero.
 
-use fearless_simd::{Level, dispatch};
-
 /// Rows are summed in single precision, which is quicker, and moved to double after this many.
-const BATCH: u32 = 256;
+const BATCH: usize = 256;
 /// Each weight is held back as if this many rows had shown it to be zero.
 const RESTRAINT: f64 = 10.0;
 
 /// The running sums from which `N` weights are solved.
 pub struct LeastSquares<const N: usize> {
     gram: [[f64; N]; N],
-    batch: [[f32; N]; N],
+    /// The features and the weight of each row that is not yet in `gram`.
+    batch: Vec<([f32; N], f32)>,
     moment: [f64; N],
     rows: u32,
 }
 
 impl<const N: usize> LeastSquares<N> {
     pub fn new() -> Self {
-        Self { gram: [[0.0; N]; N], batch: [[0.0; N]; N], moment: [0.0; N], rows: 0 }
+        Self { gram: [[0.0; N]; N], batch: Vec::with_capacity(BATCH), moment: [0.0; N], rows: 0 }
     }
 
     pub fn add(&mut self, features: &[f32; N], target: f32, weight: f32) {
-        // Wider vectors round as narrow ones do, so every processor gives the same sums.
-        dispatch!(Level::new(), _ => {
-            for ((row, moment), feature) in self.batch.iter_mut().zip(&mut self.moment).zip(*features) {
-                let weighted = weight * feature;
-                *moment += f64::from(weighted * target);
-                *row = std::array::from_fn(|column| row[column] + weighted * features[column]);
-            }
-        });
+        for (moment, feature) in self.moment.iter_mut().zip(features) {
+            *moment += f64::from(weight * feature * target);
+        }
+        self.batch.push((*features, weight));
         self.rows += 1;
-        if self.rows.is_multiple_of(BATCH) {
+        if self.batch.len() == BATCH {
             self.close_batch();
         }
     }
 
+    /// Sums two lines of the matrix at a time, which then stay in registers.
     fn close_batch(&mut self) {
-        for (sum, part) in self.gram.as_flattened_mut().iter_mut().zip(self.batch.as_flattened_mut()) {
-            *sum += f64::from(std::mem::take(part));
+        const { assert!(N.is_multiple_of(2)) };
+        for first in (0..N).step_by(2) {
+            let (mut upper, mut lower) = ([0.0_f32; N], [0.0_f32; N]);
+            for (features, weight) in &self.batch {
+                let (upper_weight, lower_weight) = (weight * features[first], weight * features[first + 1]);
+                for column in 0..N {
+                    upper[column] += upper_weight * features[column];
+                    lower[column] += lower_weight * features[column];
+                }
+            }
+            let sums = self.gram[first..first + 2].as_flattened_mut();
+            sums.iter_mut().zip([upper, lower].as_flattened()).for_each(|(sum, part)| *sum += f64::from(*part));
         }
+        self.batch.clear();
     }
 
     pub fn solve(mut self) -> [f32; N] {

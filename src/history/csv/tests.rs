@@ -208,3 +208,36 @@ proptest! {
         }
     }
 }
+
+/// A table that is large enough to be read in parts, with `cpu` giving each row's last cell.
+fn long_table(cpu: impl Fn(usize) -> String) -> String {
+    (0..40_000).fold("time,replicas,rps,cpu per pod\n".to_owned(), |mut table, row| {
+        writeln!(table, "{},4,{}.5,{}", 1_800_000_000 + 15 * row, row % 97, cpu(row)).unwrap();
+        table
+    })
+}
+
+#[test]
+fn a_table_that_is_read_in_parts_gives_what_one_pass_gives() {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).build().unwrap();
+    let sound = long_table(|row| format!("{}m", 100 + row % 7));
+    assert_eq!(Table::parse("h.csv", sound.clone(), |_| true).unwrap().rows_in_parts(3).len(), 3);
+    let bad_cell = long_table(|row| if row == 39_000 { "much".to_owned() } else { "100m".to_owned() });
+    let cut_short = sound[..sound.len() - 11].to_owned();
+    let cut =
+        Table::parse("h.csv", sound.clone(), |_| true).unwrap().rows_in_parts(3)[1].next_row().unwrap().unwrap().line();
+    // The units change just where the second part begins, so neither part sees both.
+    let two_units = long_table(|row| if row + 2 < cut { "100m".to_owned() } else { "100%".to_owned() });
+    for (table, fault) in [
+        (sound, None),
+        (bad_cell, Some("line 39002".to_owned())),
+        (cut_short, Some("cut short".to_owned())),
+        (two_units, Some(format!("line {cut}"))),
+    ] {
+        // A quote anywhere keeps a table in one part.
+        let (in_parts, whole) = pool.install(|| (read(&table, &[]), read(&table.replacen(",4,", ",\"4\",", 1), &[])));
+        assert!(in_parts == whole);
+        assert_eq!(whole.is_ok(), fault.is_none());
+        assert!(whole.err().zip(fault).is_none_or(|(error, fault)| error.contains(&fault)));
+    }
+}
