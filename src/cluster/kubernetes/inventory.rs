@@ -92,8 +92,9 @@ impl Inventory {
                 model,
                 stateful: workload.kind == "StatefulSet" || stateful.contains(workload.object.uid()),
                 nodes: find(&nodes, pods.iter().map(|pod| pod.spec.node_name.as_str())).collect(),
-                hpa: find(&hpas, [target]).next(),
-                scaled_object: find(&scaled, [target]).next(),
+                hpa: find(&hpas, [target]).find(|hpa| hpa.spec.scale_target_ref.may_be_in(&workload.group)),
+                scaled_object: find(&scaled, [target])
+                    .find(|keda| keda.spec.scale_target_ref.may_be_in(&workload.group)),
                 budgets: find(&budgets, label_keys()).filter(|budget| covers(budget, labels)).collect(),
                 quotas: find(&quotas, [namespace]).collect(),
                 claims: find(&claims, model.spec.claims().map(|claim| (namespace, claim))).collect(),

@@ -160,11 +160,20 @@ pub struct NodeStatus {
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct ScaleTarget {
+    pub api_version: String,
     /// KEDA lets it default to Deployment.
     pub kind: Option<String>,
     pub name: String,
+}
+
+impl ScaleTarget {
+    /// Whether it can mean a kind of `group`. In doubt it can, since an autoscaler must not go unnoticed.
+    pub fn may_be_in(&self, group: &str) -> bool {
+        // Deployments once belonged to `extensions`.
+        self.api_version.split_once('/').is_none_or(|(named, _)| named == group || named == "extensions")
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]

@@ -243,6 +243,18 @@ fn bounds_come_from_annotations_then_keda_then_the_hpa() {
 }
 
 #[test]
+fn an_autoscaler_does_not_bound_its_targets_namesake_in_another_group() {
+    let mut shop = Shop::default();
+    shop.workload("apps", "StatefulSet", "db", None, json!({}));
+    shop.workload("apps.kruise.io", "StatefulSet", "db", None, json!({}));
+    let target = json!({"apiVersion": "apps.kruise.io/v1beta1", "kind": "StatefulSet", "name": "db"});
+    shop.inventory.hpas.push(parsed("db", None, json!({"spec": {"scaleTargetRef": target}})));
+    let members = shop.inventory.members();
+    let scaled: Vec<_> = members.iter().filter(|member| member.hpa.is_some()).map(|it| &it.workload.group).collect();
+    assert_eq!(scaled, ["apps.kruise.io"]);
+}
+
+#[test]
 fn zone_spread_and_disruption_budgets_stop_a_shrink() {
     let mut shop = Shop::with_api(json!({"spec": {"replicas": 6}}));
     for zone in ["a", "b", "c"] {

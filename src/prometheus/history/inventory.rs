@@ -58,6 +58,17 @@ pub(super) enum Kind {
     SwarmService,
 }
 
+impl Kind {
+    /// Whether an HPA whose target is of the `named` kind can mean this. A custom kind may manage any.
+    fn may_be(self, named: &str) -> bool {
+        match named {
+            "Deployment" => self == Self::Deployment,
+            "StatefulSet" => self == Self::StatefulSet,
+            _ => true,
+        }
+    }
+}
+
 /// A workload that ran during a period.
 #[derive(Debug, Clone)]
 pub struct Listed {
@@ -230,13 +241,13 @@ impl Inventory<'_> {
         for metric in [HPA_MIN, HPA_MAX] {
             let [info, bounds] = [HPA, metric].map(|metric| self.within(metric, Some(namespace)));
             let query = format!(
-                "max by (horizontalpodautoscaler,scaletargetref_name) ({info}) \
+                "max by (horizontalpodautoscaler,scaletargetref_kind,scaletargetref_name) ({info}) \
                  * on (horizontalpodautoscaler) group_left () max by (horizontalpodautoscaler) ({bounds})"
             );
             for series in self.at_end(&query).await? {
-                let Some(Listed { replicas, .. }) = workloads.get_mut(series.labels.get("scaletargetref_name")) else {
-                    continue;
-                };
+                let named = workloads.get_mut(series.labels.get("scaletargetref_name"));
+                let target = named.filter(|it| it.kind.may_be(series.labels.get("scaletargetref_kind")));
+                let Some(Listed { replicas, .. }) = target else { continue };
                 let (name, bound) = (series.labels.get("horizontalpodautoscaler"), series.value().map(counts::count));
                 replicas.autoscaler =
                     Some(Autoscaler { kind: "HorizontalPodAutoscaler".into(), name: name.into(), desired: None });

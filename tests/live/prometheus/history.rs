@@ -185,6 +185,9 @@ fn stateful_sets_rollouts_and_autoscalers_are_recognized() {
         let hpa = "namespace=shop horizontalpodautoscaler=auto";
         tape.gauge(&format!("kube_horizontalpodautoscaler_info {hpa} scaletargetref_name=argo"), |_| 1.0);
         tape.gauge(&format!("kube_horizontalpodautoscaler_spec_min_replicas {hpa}"), |_| 3.0);
+        let (hpa, namesake) = ("namespace=shop horizontalpodautoscaler=other", "scaletargetref_kind=Deployment");
+        tape.gauge(&format!("kube_horizontalpodautoscaler_info {hpa} {namesake} scaletargetref_name=db"), |_| 1.0);
+        tape.gauge(&format!("kube_horizontalpodautoscaler_spec_min_replicas {hpa}"), |_| 5.0);
         pod(tape, "db-0", "StatefulSet/db", |_| Some(0.3));
         tape.gauge("kube_statefulset_replicas namespace=shop statefulset=db", |_| 1.0);
         let updated = "kube_statefulset_status_replicas_updated namespace=shop statefulset=db";
@@ -193,6 +196,7 @@ fn stateful_sets_rollouts_and_autoscalers_are_recognized() {
     let [argo, db] = [0, 1].map(|index| found[index].situation(&at(&found[index], 30)).unwrap().replicas);
     assert_eq!((argo.current, argo.min, argo.min_source), (4, Some(3), BoundSource::Hpa));
     assert_eq!((db.current, db.inelastic, db.rolling_out), (1, Some(Inelastic::StatefulSet), true));
+    assert_eq!((db.min, db.autoscaler), (None, None));
 }
 
 #[test]
