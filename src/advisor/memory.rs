@@ -15,8 +15,8 @@ use super::retain::Retainer;
 use super::stabilizer::Stabilizer;
 use super::suspicion::Suspicion;
 use crate::advice::LoadUnit;
-use crate::situation::Container;
-use crate::units::{Seconds, Share};
+use crate::situation::{Container, is_default};
+use crate::units::{Millicores, Seconds, Share};
 
 /// The first byte of a stored memory. Any change to [`Learnt`] or to a type inside it needs a
 /// new version, and a migration from this one.
@@ -82,6 +82,20 @@ impl Size {
         }
     }
 
+    /// The CPU that the container requests.
+    pub fn request(&self) -> Option<Millicores> {
+        self.cpu.filter(|cpu| *cpu > 0.0).map(Millicores)
+    }
+
+    pub fn set_request(&mut self, request: Millicores) {
+        self.cpu = Some(request.0);
+    }
+
+    /// This size, with the CPU of an `earlier` one where it does not state its own.
+    pub fn or_request_of(self, earlier: &Self) -> Self {
+        Self { cpu: self.cpu.or(earlier.cpu), ..self }
+    }
+
     /// Another name is a sidecar that has become the tightest container, not a resize.
     pub fn differs_from(&self, other: &Self) -> bool {
         let differ = |a: Option<f64>, b: Option<f64>| a.zip(b).is_some_and(|(a, b)| (a - b).abs() > 0.1 * a.max(b));
@@ -115,6 +129,9 @@ pub struct MemorySummary {
     pub unit: Option<LoadUnit>,
     /// The load that one replica carries within the SLA.
     pub capacity: Option<f64>,
+    /// The loads are in cores on the assumption that a replica requests one, since only percentages were seen.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub assumes_one_core: bool,
     /// What was seen at each load per replica, in rising order.
     pub curve: Vec<CurvePoint>,
     /// How long a new replica takes to become ready.
@@ -159,6 +176,8 @@ impl Memory {
 
     /// Adds what was mined from a history, older or newer than this memory. Doing so twice adds nothing.
     pub fn absorb(&mut self, mut mined: Self) {
+        self.learn_request(mined.learnt.size.request());
+        mined.learn_request(self.learnt.size.request());
         // The operator may have forgotten a period while the history was being mined.
         let mut forgotten = std::mem::take(&mut self.learnt.forgotten);
         for period in &forgotten {
@@ -231,6 +250,7 @@ impl Memory {
         MemorySummary {
             unit: self.learnt.unit(),
             capacity: capacity.curve.map(|curve| curve.capacity_of(replicas) / f64::from(replicas)),
+            assumes_one_core: self.assumes_one_core(),
             curve: capacity.evidence.profile(),
             startup: pace.startup.map(|startup| Seconds(startup.round().into())),
             minutes: self.demand.known_minutes(),

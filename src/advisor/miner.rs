@@ -1,7 +1,6 @@
 //! Learning from a history that something else controlled.
 
 use super::memory::Memory;
-use super::reading::Reading;
 use super::revise::clock_at;
 use super::{Advisor, Tuning};
 use crate::case::Case;
@@ -31,7 +30,7 @@ impl Miner {
     pub fn observe(&mut self, situation: &Situation) {
         let Ok(now) = self.memory.accept(situation) else { return };
         self.first.get_or_insert_with(|| situation.clone());
-        let reading = Reading::of(situation, &self.tuning);
+        let reading = self.memory.read(situation, &self.tuning);
         self.cases.extend(self.memory.observe(now, situation, &reading, &self.tuning).case);
     }
 

@@ -19,6 +19,7 @@ mod plan;
 mod proposal;
 mod provision;
 mod reading;
+mod request;
 mod retain;
 mod reuse;
 mod revise;
@@ -125,8 +126,9 @@ impl Advisor {
 
     /// Answers at once, and learns nothing. `precedents` come nearest first.
     pub fn advise(&self, memory: &Memory, situation: &Situation, precedents: &[Precedent]) -> Advice {
+        let memory = memory.with_request(situation.container.cpu_request());
         let situation = memory.with_learnt_limit(situation);
-        self.decide(memory, &situation, Reading::of(&situation, &self.tuning), precedents, None)
+        self.decide(&memory, &situation, memory.read(&situation, &self.tuning), precedents, None)
     }
 
     /// One turn of the loop: learns from `situation`, then advises. An error changes nothing.
@@ -137,7 +139,7 @@ impl Advisor {
         precedents: &[Precedent],
     ) -> Result<(Advice, Changes), TimeError> {
         let now = memory.accept(situation)?;
-        let reading = Reading::of(situation, &self.tuning);
+        let reading = memory.read(situation, &self.tuning);
         let lesson = memory.observe(now, situation, &reading, &self.tuning);
         memory.fit_outlook_if_due(now.as_second(), situation, &self.tuning);
         memory.past = Some(memory.past_at(now.as_second(), situation));

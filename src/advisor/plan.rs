@@ -117,6 +117,10 @@ impl Price {
         (self.rehearsed * self.trim.exp()).clamp(LOWEST_PRICE, HIGHEST_PRICE)
     }
 
+    pub fn forget_usual_load(&mut self) {
+        self.usual_load = 0.0;
+    }
+
     /// The share of requests that may miss for want of replicas.
     fn budget(curve: &Curve) -> f32 {
         SPENT * (curve.allowance - curve.background)

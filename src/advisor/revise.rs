@@ -60,6 +60,7 @@ impl Memory {
         let replicas = &situation.replicas;
         let permitted = !situation.no_learning && !self.learnt.has_forgotten(time) && replicas.current > 0;
         self.learnt.last_seen = Some(now.as_nanosecond());
+        self.learn_request(situation.container.cpu_request());
         if permitted {
             self.follow_signals(time, situation, reading);
         }
@@ -118,7 +119,7 @@ impl Memory {
             learnt.capacity = Estimate::by(learnt.capacity.evidence.yardstick);
         }
         if size.is_known() {
-            learnt.size = size;
+            learnt.size = size.or_request_of(&learnt.size);
         }
         if let Some(Verdict { yardstick, .. }) = reading.verdict {
             let is_a_gap = yardstick == Yardstick::Proxy && time - learnt.last_judged < SIGNAL_PATIENCE;
@@ -229,7 +230,7 @@ impl Advisor {
         capacity.trouble.ceiling = old.capacity.trouble.ceiling.filter(|ceiling| !old.has_forgotten(ceiling.time));
         let same_size = cases.iter().filter(|case| !Size::of(&case.situation.container).differs_from(&old.size));
         for sample in same_size
-            .filter_map(|case| outcome_sample(case, old.unit()?, capacity.evidence.yardstick))
+            .filter_map(|case| outcome_sample(case, old.unit()?, old.size.request(), capacity.evidence.yardstick))
             .collect::<Vec<_>>()
         {
             capacity.recall(&sample, CASE_MINUTES);
@@ -246,7 +247,8 @@ impl Advisor {
     }
 }
 
-fn outcome_sample(case: &Case, unit: LoadUnit, yardstick: Yardstick) -> Option<Sample> {
+/// `request` stands in for one that the case does not state.
+fn outcome_sample(case: &Case, unit: LoadUnit, request: Option<Millicores>, yardstick: Yardstick) -> Option<Sample> {
     let outcome = &case.outcome;
     let verdict = Verdict::by_outcome(case)?.under(yardstick);
     let replicas = outcome.ready.unwrap_or(case.action.to);
@@ -256,7 +258,7 @@ fn outcome_sample(case: &Case, unit: LoadUnit, yardstick: Yardstick) -> Option<S
         }
         LoadUnit::Cores => {
             outcome.cpu?.0 / 100.0
-                * case.situation.container.resources.cpu.map_or(1.0, Millicores::cores)
+                * case.situation.container.cpu_request().or(request).map_or(1.0, Millicores::cores)
                 * f64::from(replicas)
         }
     };

@@ -12,7 +12,7 @@ use crate::advisory::Mined;
 use crate::history::CsvReading;
 use crate::situation::WorkloadId;
 use crate::text::{counted, printable};
-use crate::units::{Amount, Seconds};
+use crate::units::{Amount, Seconds, Share};
 
 #[derive(Debug, clap::Args)]
 #[command(mut_arg("history", |history| history.requires("workload")))]
@@ -73,6 +73,9 @@ fn write_summary(out: &mut impl Write, summary: &Summary) -> io::Result<()> {
     }
     writeln!(out, ".")?;
     match learnt.capacity.zip(learnt.unit) {
+        Some((capacity, _)) if learnt.assumes_one_core => {
+            writeln!(out, "One replica carries about {} of its CPU request.", Share(capacity))?;
+        }
         Some((capacity, unit)) => writeln!(out, "One replica carries about {} {unit}.", Amount(capacity))?,
         None => writeln!(out, "The cases do not show what one replica carries.")?,
     }

@@ -164,17 +164,19 @@ pub struct Container {
 }
 
 impl Container {
+    /// The CPU that it requests, unless that is unknown or none.
+    pub fn cpu_request(&self) -> Option<Millicores> {
+        self.resources.cpu.filter(|request| request.0 > 0.0)
+    }
+
     /// CPU use in percent of the request, as given or from absolute use.
     pub fn cpu_percent(&self) -> Option<Percent> {
-        self.utilization.cpu.or_else(|| {
-            let request = self.resources.cpu.filter(|request| request.0 > 0.0)?;
-            Some(Percent(100.0 * self.usage.cpu?.0 / request.0))
-        })
+        self.utilization.cpu.or_else(|| Some(Percent(100.0 * self.usage.cpu?.0 / self.cpu_request()?.0)))
     }
 
     /// The cores that one replica uses. An unknown request counts as one core, which keeps ratios right.
     pub fn cores_used(&self) -> Option<f64> {
-        let request = self.resources.cpu.filter(|request| request.0 > 0.0).map_or(1.0, Millicores::cores);
+        let request = self.cpu_request().map_or(1.0, Millicores::cores);
         self.usage.cpu.map(Millicores::cores).or(self.utilization.cpu.map(|cpu| cpu.0 / 100.0 * request))
     }
 }

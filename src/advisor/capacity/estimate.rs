@@ -3,8 +3,8 @@
 use bincode::{Decode, Encode};
 
 use super::unserved::Unserved;
-use super::{Curve, Departure, Evidence, Sample};
-use crate::advisor::incident::{Cause, Circumstances, Trouble};
+use super::{CELLS_PER_LEVEL, Curve, Departure, Evidence, Sample};
+use crate::advisor::incident::{Cause, Ceiling, Circumstances, Trouble};
 use crate::advisor::pace::Pace;
 use crate::advisor::reading::{IDLE_CPU, Reading};
 use crate::advisor::verdict::Yardstick;
@@ -176,6 +176,17 @@ impl Estimate {
             self.trouble.ceiling = self.trouble.ceiling.or(older.trouble.ceiling.filter(|_| self.curve.is_none()));
             self.refit();
         }
+    }
+
+    /// Multiplies every load by `factor`, as when its unit changes.
+    pub fn restate(&mut self, factor: f64) {
+        let mut evidence = std::mem::take(&mut self.evidence);
+        evidence.shift(factor.ln() as f32 * CELLS_PER_LEVEL);
+        let scaled = |it: Ceiling| Ceiling { load: it.load * factor, shown_up_to: it.shown_up_to * factor, ..it };
+        let ceiling = self.trouble.ceiling.map(scaled);
+        *self = Self { evidence, most_healthy: self.most_healthy, ..Self::default() };
+        self.trouble.ceiling = ceiling;
+        self.refit();
     }
 
     fn rescale(&mut self, factor: f32, time: i64) {

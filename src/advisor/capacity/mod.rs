@@ -264,12 +264,21 @@ impl Evidence {
 
     /// Takes each replica to carry `factor` times as much, and holds that lightly until it is confirmed.
     pub fn rescale(&mut self, factor: f32) {
-        let shift = (factor.ln() * CELLS_PER_LEVEL).round();
+        self.shift((factor.ln() * CELLS_PER_LEVEL).round());
+        self.cells.iter_mut().for_each(|cell| cell.minutes = cell.minutes.min(1.0));
+    }
+
+    /// Moves every load by so many `cells`.
+    fn shift(&mut self, cells: f32) {
         for cell in &mut self.cells {
-            cell.key.1 = cell.key.1.saturating_add(shift as i16);
-            cell.level += shift / CELLS_PER_LEVEL;
-            cell.minutes = cell.minutes.min(1.0);
+            cell.key.1 = cell.key.1.saturating_add(cells.round() as i16);
+            cell.level += cells / CELLS_PER_LEVEL;
         }
+    }
+
+    /// Whether a replica's load is its CPU as a part of its request.
+    pub fn counts_a_request_as_one(&self) -> bool {
+        self.cells.iter().any(|cell| cell.cpu.is_some_and(|cpu| ((cpu / 100.0).ln() - cell.level).abs() < 0.05))
     }
 
     /// Drops the breaks at a total load of `load` or more, for which the replicas were not to blame.

@@ -21,6 +21,11 @@ impl Axis {
         Self { cushion: level_of(mean_load * CUSHION) }
     }
 
+    /// The axis on which loads `factor` times as large have the same heights.
+    pub fn times(self, factor: f64) -> Self {
+        Self { cushion: self.cushion + factor.ln() as f32 }
+    }
+
     /// Always above zero, and for high loads close to the level over the cushion.
     pub fn height(self, level: f32) -> f32 {
         let half = (level - self.cushion) / 2.0;

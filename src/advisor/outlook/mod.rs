@@ -134,6 +134,11 @@ impl Outlook {
         i64::from(self.moments) >= MINUTES_A_DAY
     }
 
+    /// Multiplies every load by `factor`, as when its unit changes.
+    pub fn restate(&mut self, factor: f64) {
+        (self.axis, self.standby) = (self.axis.times(factor), self.standby * factor as f32);
+    }
+
     /// What followed moments like one with this `load` and `past`.
     pub fn forecast(&self, load: f64, past: &Past) -> Forecast {
         let height = self.axis.height(level_of(load));

@@ -4,6 +4,7 @@ use jiff::SignedDuration;
 
 use super::Shop;
 use crate::advisor::{Memory, StoredMemory, TimeError};
+use crate::units::Millicores;
 
 #[test]
 fn a_restart_changes_no_later_advice() {
@@ -70,4 +71,29 @@ fn forgetting_a_mistyped_time_lets_the_present_in_again() {
     shop.advisor.forget(&mut shop.memory, mistake, &shop.cases);
     shop.step(400.0);
     shop.assert_learnt(50.0);
+}
+
+#[test]
+fn cpu_alone_gives_the_same_count_whether_or_not_the_request_is_stated() {
+    let by_cpu = |shop: &Shop, load: f64, request: Option<f64>| {
+        let mut situation = shop.situation(load);
+        (situation.load.requests_per_second, situation.container.resources.cpu) = (None, request.map(Millicores));
+        situation
+    };
+    let counts = [(None, None), (Some(250.0), None), (None, Some(250.0)), (None, Some(4000.0))].map(|(then, now)| {
+        let mut shop = Shop::new();
+        let mut miner = shop.advisor.miner(&shop.memory);
+        for minute in 0..600 {
+            shop.time += SignedDuration::from_mins(1);
+            miner.observe(&by_cpu(&shop, 400.0 + 130.0 * (f64::from(minute) / 40.0).sin(), then));
+        }
+        let (mut memory, _) = miner.finish();
+        (shop.time, shop.replicas) = (shop.time + SignedDuration::from_hours(24), 14);
+        let situation = by_cpu(&shop, 425.0, now);
+        let asked = shop.advisor.advise(&memory, &situation, &[]);
+        let (stepped, _) = shop.advisor.step(&mut memory, &situation, &[]).unwrap();
+        [asked, stepped].map(|advice| advice.replicas.unguarded)
+    });
+    // 425 requests a second fill eight and a half replicas.
+    assert!(counts.as_flattened().iter().all(|count| (9..=11).contains(count)), "{counts:?}");
 }
