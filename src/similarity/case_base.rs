@@ -1,6 +1,5 @@
 //! Cases and their index, held in memory.
 
-use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use super::{Features, Index, Metric, Precedent, Weights};
@@ -8,14 +7,13 @@ use crate::case::Case;
 use crate::situation::Situation;
 use crate::taxonomy::Taxonomies;
 
-/// A case base without files, for simulations and the starter cases.
+/// A case base without files, for the starter cases.
 #[derive(Debug, Default)]
 pub struct CaseBase {
     taxonomies: Taxonomies,
     index: Index,
-    cases: BTreeMap<u64, (Arc<Case>, Features)>,
-    keys: HashMap<String, u64>,
-    next_key: u64,
+    /// Each at the place of its key.
+    cases: Vec<(Arc<Case>, Features)>,
 }
 
 impl CaseBase {
@@ -24,41 +22,12 @@ impl CaseBase {
         Self { taxonomies, ..Self::default() }
     }
 
-    /// Adds a case and returns true, unless its id is known.
-    pub fn insert(&mut self, case: impl Into<Arc<Case>>) -> bool {
+    /// Adds a case.
+    pub fn insert(&mut self, case: impl Into<Arc<Case>>) {
         let case = case.into();
-        if self.keys.contains_key(&case.id) {
-            return false;
-        }
-        let (key, features) = (self.next_key, Features::of_case(&case, &self.taxonomies));
-        self.next_key += 1;
-        self.index.insert(key, features);
-        self.keys.insert(case.id.clone(), key);
-        self.cases.insert(key, (case, features));
-        true
-    }
-
-    /// Removes a case and returns true, unless its id is unknown.
-    pub fn remove(&mut self, id: &str) -> bool {
-        let Some(key) = self.keys.remove(id) else { return false };
-        self.index.remove(key);
-        self.cases.remove(&key);
-        true
-    }
-
-    /// Every case, in the order of insertion.
-    pub fn cases(&self) -> impl ExactSizeIterator<Item = &Arc<Case>> {
-        self.cases.values().map(|(case, _)| case)
-    }
-
-    /// How many cases there are.
-    pub fn len(&self) -> usize {
-        self.cases.len()
-    }
-
-    /// Whether there are none.
-    pub fn is_empty(&self) -> bool {
-        self.cases.is_empty()
+        let features = Features::of_case(&case, &self.taxonomies);
+        self.index.insert(self.cases.len() as u64, features);
+        self.cases.push((case, features));
     }
 
     /// The `count` nearest cases. Among equals the later comes first.
@@ -66,7 +35,7 @@ impl CaseBase {
         let query = Features::of(situation, &self.taxonomies);
         let metric = Metric::new(&query, weights);
         let hits = self.index.search(&query, weights, count).expect("only an index in a file can be damaged");
-        let found = hits.iter().map(|hit| &self.cases[&hit.key]);
+        let found = hits.iter().map(|hit| &self.cases[hit.key as usize]);
         found.map(|(case, features)| Precedent::measured(Arc::clone(case), features, &metric)).collect()
     }
 }

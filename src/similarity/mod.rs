@@ -9,7 +9,7 @@ mod index;
 mod likeness;
 mod metric;
 #[cfg(test)]
-mod tests;
+pub(crate) mod tests;
 mod weights;
 
 use std::sync::Arc;

@@ -23,6 +23,8 @@ mod salvage;
 mod search;
 mod segments;
 mod table;
+#[cfg(test)]
+mod tests;
 mod verify;
 mod workloads;
 

@@ -15,7 +15,7 @@ use super::segments::{SEGMENT_BYTES, Segment, segments};
 /// Freeing a buffer of a whole segment would make glibc serve sled's large tables from the heap, and clear them.
 const PIECE_BYTES: usize = 16 << 10;
 
-/// Where the copy of `database` is. It has the same layout, with holes for all that is not recent.
+/// Where the copy of `database` is. It has the same layout.
 pub fn folder_of(database: &Path) -> PathBuf {
     database.with_extension("rescue")
 }
@@ -41,12 +41,13 @@ fn copy_into(database: &Path, copy: &Path) -> io::Result<()> {
     fs::create_dir_all(copy.join("blobs"))?;
     let (log, out) = (File::open(database.join("db"))?, File::create(copy.join("db"))?);
     let mut piece = [0; PIECE_BYTES];
-    for Segment { offset, .. } in segments(&log)?.filter(|segment| segment.place.is_none_or(|place| place >= recent)) {
-        for start in (offset..offset + SEGMENT_BYTES).step_by(PIECE_BYTES) {
-            let length = log.read_at(&mut piece, start)?;
+    let erasable = segments(&log)?.filter(|segment| segment.place.is_none_or(|place| place >= recent));
+    for (Segment { offset, .. }, number) in erasable.zip(0..) {
+        for start in (0..SEGMENT_BYTES).step_by(PIECE_BYTES) {
+            let length = log.read_at(&mut piece, offset + start)?;
             // A free segment is all zeros, as is the end of the last one.
             if piece[..length] != [0; PIECE_BYTES][..length] {
-                out.write_all_at(&piece[..length], start)?;
+                out.write_all_at(&piece[..length], number * SEGMENT_BYTES + start)?;
             }
         }
     }
