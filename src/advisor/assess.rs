@@ -6,12 +6,13 @@ use jiff::Timestamp;
 
 use super::capacity::Estimate;
 use super::guards::Signs;
-use super::memory::{Memory, Size};
+use super::memory::Memory;
 use super::outlook::Past;
 use super::provision::Provision;
 use super::reading::Reading;
 use super::reuse::{is_own, more_did_not_help};
 use super::revise::clock_at;
+use super::size::Size;
 use super::suspicion::Doubt;
 use super::verdict::{Verdict, Yardstick};
 use super::wording::{day_text, load_text};

@@ -12,11 +12,12 @@ use super::outlook::{Outlook, Past};
 use super::pace::Pace;
 use super::plan::Price;
 use super::retain::Retainer;
+use super::size::Size;
 use super::stabilizer::Stabilizer;
 use super::suspicion::Suspicion;
 use crate::advice::LoadUnit;
-use crate::situation::{Container, is_default};
-use crate::units::{Millicores, Seconds, Share};
+use crate::situation::is_default;
+use crate::units::{Seconds, Share};
 
 /// The first byte of a stored memory. Any change to [`Learnt`] or to a type inside it needs a
 /// new version, and a migration from this one.
@@ -62,50 +63,6 @@ pub(super) struct Learnt {
     pub retainer: Retainer,
     /// Periods that the operator had forgotten.
     pub forgotten: Vec<Range<i64>>,
-}
-
-/// The container that capacity was learnt for.
-#[derive(Debug, Clone, PartialEq, Default, Encode, Decode)]
-pub(super) struct Size {
-    name: Option<String>,
-    cpu: Option<f64>,
-    memory: Option<f64>,
-}
-
-impl Size {
-    pub fn of(container: &Container) -> Self {
-        let resources = container.resources;
-        Self {
-            name: container.name.clone(),
-            cpu: resources.cpu.map(|cpu| cpu.0),
-            memory: resources.memory.map(|memory| memory.0),
-        }
-    }
-
-    /// The CPU that the container requests.
-    pub fn request(&self) -> Option<Millicores> {
-        self.cpu.filter(|cpu| *cpu > 0.0).map(Millicores)
-    }
-
-    pub fn set_request(&mut self, request: Millicores) {
-        self.cpu = Some(request.0);
-    }
-
-    /// This size, with the CPU of an `earlier` one where it does not state its own.
-    pub fn or_request_of(self, earlier: &Self) -> Self {
-        Self { cpu: self.cpu.or(earlier.cpu), ..self }
-    }
-
-    /// Another name is a sidecar that has become the tightest container, not a resize.
-    pub fn differs_from(&self, other: &Self) -> bool {
-        let differ = |a: Option<f64>, b: Option<f64>| a.zip(b).is_some_and(|(a, b)| (a - b).abs() > 0.1 * a.max(b));
-        let same_container = self.name.as_ref().zip(other.name.as_ref()).is_none_or(|(a, b)| a == b);
-        same_container && (differ(self.cpu, other.cpu) || differ(self.memory, other.memory))
-    }
-
-    pub fn is_known(&self) -> bool {
-        self.cpu.is_some() || self.memory.is_some()
-    }
 }
 
 /// Stored bytes are not a memory.
@@ -176,8 +133,10 @@ impl Memory {
 
     /// Adds what was mined from a history, older or newer than this memory. Doing so twice adds nothing.
     pub fn absorb(&mut self, mut mined: Self) {
-        self.learn_request(mined.learnt.size.request());
-        mined.learn_request(self.learnt.size.request());
+        self.learn_request_from(&mined);
+        mined.learn_request_from(self);
+        let unit_of = |memory: &Self| (memory.learnt.unit(), memory.learnt.assumes_one_core());
+        let share_a_unit = unit_of(self) == unit_of(&mined);
         // The operator may have forgotten a period while the history was being mined.
         let mut forgotten = std::mem::take(&mut self.learnt.forgotten);
         for period in &forgotten {
@@ -192,7 +151,7 @@ impl Memory {
 
         if mined.learnt.last_seen > self.learnt.last_seen {
             std::mem::swap(&mut self.learnt, &mut mined.learnt);
-            if self.learnt.unit() != mined.learnt.unit() {
+            if !share_a_unit {
                 self.demand.forget(&(i64::MIN..i64::MAX));
                 self.demand.fill_from(&mined.demand);
             }
@@ -200,10 +159,12 @@ impl Memory {
         let (newer, older) = (&mut self.learnt, mined.learnt);
         newer.forgotten = forgotten;
         newer.pace.startup = newer.pace.startup.or(older.pace.startup);
-        if newer.unit.is_none() || newer.unit() == older.unit() {
+        if newer.unit.is_none() || share_a_unit {
+            let is_resized = newer.size.differs_from(&older.size);
+            newer.size.fill_from(&older.size);
             newer.unit = newer.unit.or(older.unit);
             self.demand.fill_from(&mined.demand);
-            if !newer.size.differs_from(&older.size) {
+            if !is_resized {
                 newer.capacity.fill_from(&older.capacity);
             }
             let moments = |learnt: &Learnt| learnt.outlook.as_ref().map(|outlook| outlook.moments);
@@ -250,7 +211,7 @@ impl Memory {
         MemorySummary {
             unit: self.learnt.unit(),
             capacity: capacity.curve.map(|curve| curve.capacity_of(replicas) / f64::from(replicas)),
-            assumes_one_core: self.assumes_one_core(),
+            assumes_one_core: self.learnt.assumes_one_core(),
             curve: capacity.evidence.profile(),
             startup: pace.startup.map(|startup| Seconds(startup.round().into())),
             minutes: self.demand.known_minutes(),

@@ -30,6 +30,7 @@ impl Miner {
     pub fn observe(&mut self, situation: &Situation) {
         let Ok(now) = self.memory.accept(situation) else { return };
         self.first.get_or_insert_with(|| situation.clone());
+        self.memory.align_with(&situation.container);
         let reading = self.memory.read(situation, &self.tuning);
         self.cases.extend(self.memory.observe(now, situation, &reading, &self.tuning).case);
     }

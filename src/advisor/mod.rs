@@ -23,6 +23,7 @@ mod request;
 mod retain;
 mod reuse;
 mod revise;
+mod size;
 mod stabilizer;
 mod suspicion;
 #[cfg(test)]
@@ -126,7 +127,7 @@ impl Advisor {
 
     /// Answers at once, and learns nothing. `precedents` come nearest first.
     pub fn advise(&self, memory: &Memory, situation: &Situation, precedents: &[Precedent]) -> Advice {
-        let memory = memory.with_request(situation.container.cpu_request());
+        let memory = memory.aligned_with(&situation.container);
         let situation = memory.with_learnt_limit(situation);
         self.decide(&memory, &situation, memory.read(&situation, &self.tuning), precedents, None)
     }
@@ -139,6 +140,7 @@ impl Advisor {
         precedents: &[Precedent],
     ) -> Result<(Advice, Changes), TimeError> {
         let now = memory.accept(situation)?;
+        memory.align_with(&situation.container);
         let reading = memory.read(situation, &self.tuning);
         let lesson = memory.observe(now, situation, &reading, &self.tuning);
         memory.fit_outlook_if_due(now.as_second(), situation, &self.tuning);

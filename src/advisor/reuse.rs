@@ -140,12 +140,7 @@ fn restate<'a>(case: &'a Case, weight: f64, situation: &Situation, reading: &Rea
     let Case { situation: then, outcome, action, .. } = case;
     let own = is_own(case, situation);
     // A smaller container carries less in proportion; a larger one is not trusted to carry more so.
-    let sizes = situation
-        .container
-        .resources
-        .cpu
-        .zip(then.container.resources.cpu)
-        .filter(|(now, then)| now.0 > 0.0 && then.0 > 0.0);
+    let sizes = situation.container.cpu_request().zip(then.container.cpu_request());
     let resized = sizes.map_or(1.0, |(now, then)| (now.0 / then.0).min((now.0 / then.0).sqrt()));
     let moment = |verdict: Verdict, requests: Option<f64>, cpu: Option<f64>, replicas: u32| {
         let verdict =

@@ -6,10 +6,11 @@ use jiff::Timestamp;
 
 use super::capacity::{Estimate, Sample};
 use super::demand::{DAYS_KEPT, MINUTES_A_DAY};
-use super::memory::{Learnt, Memory, Size, minutes_of};
+use super::memory::{Learnt, Memory, minutes_of};
 use super::outlook::{self, Clock};
 use super::plan::SPENT;
 use super::reading::Reading;
+use super::size::{Request, Size};
 use super::suspicion::Doubt;
 use super::verdict::{Verdict, Yardstick};
 use super::{Advisor, Tuning};
@@ -60,7 +61,6 @@ impl Memory {
         let replicas = &situation.replicas;
         let permitted = !situation.no_learning && !self.learnt.has_forgotten(time) && replicas.current > 0;
         self.learnt.last_seen = Some(now.as_nanosecond());
-        self.learn_request(situation.container.cpu_request());
         if permitted {
             self.follow_signals(time, situation, reading);
         }
@@ -74,7 +74,7 @@ impl Memory {
 
         // Starting and crashing replicas burn CPU that is not demand; requests are demand regardless.
         let disturbed = replicas.rolling_out || replicas.crash_looping > 0;
-        if let Some(load) = load.filter(|_| permitted && !(disturbed && learnt.unit() == Some(LoadUnit::Cores))) {
+        if let Some(load) = load.filter(|_| permitted && !(disturbed && learnt.load_is_cpu())) {
             let since = elapsed.map(|seconds| (time - seconds).div_euclid(60));
             self.record_demand(since, time.div_euclid(60), load);
         }
@@ -114,12 +114,16 @@ impl Memory {
                 _ => learnt.unit = Some((unit, time)),
             }
         }
-        let size = Size::of(&situation.container);
+        let mut size = Size::of(&situation.container);
         if size.differs_from(&learnt.size) {
             learnt.capacity = Estimate::by(learnt.capacity.evidence.yardstick);
         }
-        if size.is_known() {
-            learnt.size = size.or_request_of(&learnt.size);
+        if !learnt.size.is_other_than(situation.container.name.as_deref()) {
+            size.fill_from(&learnt.size);
+            learnt.size = size;
+        } else if !learnt.load_is_cpu() {
+            // Loads in cores stay those of the container that they were first counted for.
+            learnt.size = size;
         }
         if let Some(Verdict { yardstick, .. }) = reading.verdict {
             let is_a_gap = yardstick == Yardstick::Proxy && time - learnt.last_judged < SIGNAL_PATIENCE;
@@ -230,7 +234,9 @@ impl Advisor {
         capacity.trouble.ceiling = old.capacity.trouble.ceiling.filter(|ceiling| !old.has_forgotten(ceiling.time));
         let same_size = cases.iter().filter(|case| !Size::of(&case.situation.container).differs_from(&old.size));
         for sample in same_size
-            .filter_map(|case| outcome_sample(case, old.unit()?, old.size.request(), capacity.evidence.yardstick))
+            .filter_map(|case| {
+                outcome_sample(case, old.unit()?, self.full_cpu(case, &old.size), capacity.evidence.yardstick)
+            })
             .collect::<Vec<_>>()
         {
             capacity.recall(&sample, CASE_MINUTES);
@@ -245,10 +251,18 @@ impl Advisor {
             cases.last().zip(memory.last_seen()).map(|(case, last)| clock_at(&case.situation, last.as_second()));
         memory.fit_outlook(&clock.unwrap_or_default(), &self.tuning);
     }
+
+    /// The cores that 100% stands for in the outcome of `case`.
+    fn full_cpu(&self, case: &Case, size: &Size) -> f64 {
+        let container = &case.situation.container;
+        let of_ceiling = self.tuning.cpu_ceiling.filter(|_| container.cpu_percent().is_none());
+        let request =
+            if let Request::Known(request) = size.request() { Some(request) } else { container.cpu_request() };
+        of_ceiling.or(request).map_or(1.0, Millicores::cores)
+    }
 }
 
-/// `request` stands in for one that the case does not state.
-fn outcome_sample(case: &Case, unit: LoadUnit, request: Option<Millicores>, yardstick: Yardstick) -> Option<Sample> {
+fn outcome_sample(case: &Case, unit: LoadUnit, full_cpu: f64, yardstick: Yardstick) -> Option<Sample> {
     let outcome = &case.outcome;
     let verdict = Verdict::by_outcome(case)?.under(yardstick);
     let replicas = outcome.ready.unwrap_or(case.action.to);
@@ -256,11 +270,7 @@ fn outcome_sample(case: &Case, unit: LoadUnit, request: Option<Millicores>, yard
         LoadUnit::RequestsPerSecond => {
             proven_load(outcome.requests_per_second?.0, verdict, outcome.error_rate.map(|rate| rate.0))
         }
-        LoadUnit::Cores => {
-            outcome.cpu?.0 / 100.0
-                * case.situation.container.cpu_request().or(request).map_or(1.0, Millicores::cores)
-                * f64::from(replicas)
-        }
+        LoadUnit::Cores => outcome.cpu?.0 / 100.0 * full_cpu * f64::from(replicas),
     };
     let time = case.situation.time?.as_second();
     (verdict.yardstick == yardstick).then_some(Sample {

@@ -51,13 +51,16 @@ pub fn read_cases(path: &Path, batch: &mut Batch, progress: impl Fn(u64)) -> Res
     let mut lines = Lines::open(path)?;
     let file = lines.name().to_owned();
     let (mut chunk, mut next) = (Chunk::default(), Chunk::default());
+    let mut count = batch.len();
     chunk.read(&mut lines)?;
     while !chunk.lines.is_empty() {
         let (read, parsed) = rayon::join(|| next.read(&mut lines), || chunk.parse(&file, batch));
         for part in parsed {
-            batch.append(part?);
+            let part = part?;
+            count += part.len();
+            batch.append(part);
         }
-        if batch.len() > MAX_IMPORT_CASES {
+        if count > MAX_IMPORT_CASES {
             return Err(InputError::new(file, format!("one import takes at most {MAX_IMPORT_CASES} cases")));
         }
         progress(chunk.text.len() as u64);

@@ -46,7 +46,8 @@ pub struct Run {
 impl Run {
     pub(super) fn encoded(&self) -> impl ExactSizeIterator<Item = &[u8]> {
         let mut start = 0;
-        self.ends.iter().map(move |end| &self.bytes.0[std::mem::replace(&mut start, *end)..*end])
+        // Ends that have crossed the channel are not trusted. An empty case fails to decode.
+        self.ends.iter().map(move |end| self.bytes.0.get(std::mem::replace(&mut start, *end)..*end).unwrap_or_default())
     }
 
     /// Decodes its cases.
@@ -70,7 +71,6 @@ impl<'a> FromIterator<&'a [u8]> for Run {
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Batch {
     runs: Vec<Run>,
-    len: usize,
     /// What the summaries were made with.
     #[serde(skip)]
     taxonomies: Taxonomies,
@@ -79,7 +79,7 @@ pub struct Batch {
 impl Batch {
     /// An empty batch. A store with the same `taxonomies` need not decode its cases to index them.
     pub fn new(taxonomies: Taxonomies) -> Self {
-        Self { runs: Vec::new(), len: 0, taxonomies }
+        Self { runs: Vec::new(), taxonomies }
     }
 
     /// An empty batch that [`Self::append`] takes as it is.
@@ -99,11 +99,9 @@ impl Batch {
         if run.ends.len() == RUN_CASES {
             run.bytes.0.shrink_to_fit();
         }
-        self.len += 1;
     }
 
     pub(super) fn push_run(&mut self, run: Run) {
-        self.len += run.ends.len();
         self.runs.push(run);
     }
 
@@ -114,12 +112,12 @@ impl Batch {
 
     /// How many cases it holds.
     pub fn len(&self) -> usize {
-        self.len
+        self.runs.iter().map(|run| run.ends.len()).sum()
     }
 
     /// Whether it holds none.
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.len() == 0
     }
 
     /// Its cases, in parts that can be decoded side by side.

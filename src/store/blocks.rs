@@ -76,11 +76,11 @@ struct Stored {
 }
 
 impl Stored {
-    /// The slots; none if the block was emptied, or never begun.
-    fn slots(&self) -> Result<Vec<Slot<'_>>> {
+    /// The slots of block `number`; none if the block was emptied, or never begun.
+    fn slots(&self, number: u64) -> Result<Vec<Slot<'_>>> {
         let cases = if self.block.is_empty() { Vec::new() } else { slots(&self.block)? };
         if cases.len() != self.rows.len() {
-            return Err(Error::damaged("a block does not match its rows"));
+            return Err(Error::damaged(format_args!("block {number} does not match its rows")));
         }
         Ok(self.rows.iter().zip(cases).map(|(row, case)| Some(((*row)?, case))).collect())
     }
@@ -147,7 +147,7 @@ impl Store {
     fn add_runs(&mut self, runs: &[(Vec<Summary>, Run)], arrival: Arrival) -> Result<()> {
         let (number, filled) = place(self.manifest.next_key);
         let last = (filled > 0).then(|| self.stored(number)).transpose()?;
-        let mut slots = last.as_ref().map_or(Ok(Vec::new()), Stored::slots)?;
+        let mut slots = last.as_ref().map_or(Ok(Vec::new()), |last| last.slots(number))?;
         // A last block that was emptied is gone, with its vacant slots.
         slots.resize(filled, None);
         for ((row, features), case) in runs.iter().flat_map(|(summaries, run)| summaries.iter().zip(run.encoded())) {
@@ -173,7 +173,7 @@ impl Store {
         for in_block in keys.chunk_by(|a, b| place(*a).0 == place(*b).0) {
             let number = place(in_block[0]).0;
             let stored = self.stored(number)?;
-            let mut slots = stored.slots()?;
+            let mut slots = stored.slots(number)?;
             for &key in in_block {
                 let Some((row, _)) = slots.get_mut(place(key).1).and_then(Option::take) else { continue };
                 self.catalogue()?.release(key, &row);

@@ -50,6 +50,7 @@ fn copy_into(database: &Path, copy: &Path) -> io::Result<()> {
                 out.write_all_at(&piece[..length], number * SEGMENT_BYTES + start)?;
             }
         }
+        out.set_len((number + 1) * SEGMENT_BYTES)?;
     }
     let blobs =
         entries(&database.join("blobs")).filter(|blob| name(blob).parse().is_ok_and(|place: u64| place >= recent));

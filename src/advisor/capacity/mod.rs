@@ -276,11 +276,6 @@ impl Evidence {
         }
     }
 
-    /// Whether a replica's load is its CPU as a part of its request.
-    pub fn counts_a_request_as_one(&self) -> bool {
-        self.cells.iter().any(|cell| cell.cpu.is_some_and(|cpu| ((cpu / 100.0).ln() - cell.level).abs() < 0.05))
-    }
-
     /// Drops the breaks at a total load of `load` or more, for which the replicas were not to blame.
     pub fn excuse_from(&mut self, load: f64) {
         let allowance = self.yardstick.allowance() as f32;

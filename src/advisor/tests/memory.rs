@@ -3,7 +3,9 @@
 use jiff::SignedDuration;
 
 use super::Shop;
-use crate::advisor::{Memory, StoredMemory, TimeError};
+use crate::advice::Advice;
+use crate::advisor::{Advisor, Memory, StoredMemory, TimeError, Tuning};
+use crate::situation::Situation;
 use crate::units::Millicores;
 
 #[test]
@@ -73,27 +75,84 @@ fn forgetting_a_mistyped_time_lets_the_present_in_again() {
     shop.assert_learnt(50.0);
 }
 
-#[test]
-fn cpu_alone_gives_the_same_count_whether_or_not_the_request_is_stated() {
-    let by_cpu = |shop: &Shop, load: f64, request: Option<f64>| {
-        let mut situation = shop.situation(load);
-        (situation.load.requests_per_second, situation.container.resources.cpu) = (None, request.map(Millicores));
+/// How a situation gives the CPU of the shop's container, which requests 250m.
+#[derive(Debug, Clone, Copy)]
+enum Cpu {
+    Percent,
+    PercentAndRequest,
+    Cores,
+    PercentAndCores,
+    /// A sidecar that requests 50m is just as full, and is reported in its place.
+    Sidecar,
+}
+
+impl Shop {
+    fn by_cpu(&self, load: f64, form: Cpu) -> Situation {
+        let mut situation = self.situation(load);
+        let percent = situation.container.utilization.cpu;
+        let cores = percent.map(|percent| Millicores(2.5 * percent.0));
+        let (name, request, percent, cores) = match form {
+            Cpu::Percent => (None, None, percent, None),
+            Cpu::PercentAndRequest => (Some("app"), Some(Millicores(250.0)), percent, None),
+            Cpu::Cores => (None, None, None, cores),
+            Cpu::PercentAndCores => (None, None, percent, cores),
+            Cpu::Sidecar => (Some("proxy"), Some(Millicores(50.0)), percent, None),
+        };
+        let container = &mut situation.container;
+        (container.name, container.resources.cpu) = (name.map(str::to_owned), request);
+        (container.utilization.cpu, container.usage.cpu) = (percent, cores);
+        situation.load.requests_per_second = None;
         situation
-    };
-    let counts = [(None, None), (Some(250.0), None), (None, Some(250.0)), (None, Some(4000.0))].map(|(then, now)| {
-        let mut shop = Shop::new();
-        let mut miner = shop.advisor.miner(&shop.memory);
+    }
+
+    /// Learns ten hours of history in that `form`.
+    fn learn_by_cpu(&mut self, form: Cpu) {
+        let mut miner = self.advisor.miner(&self.memory);
         for minute in 0..600 {
-            shop.time += SignedDuration::from_mins(1);
-            miner.observe(&by_cpu(&shop, 400.0 + 130.0 * (f64::from(minute) / 40.0).sin(), then));
+            self.time += SignedDuration::from_mins(1);
+            miner.observe(&self.by_cpu(400.0 + 130.0 * (f64::from(minute) / 40.0).sin(), form));
         }
-        let (mut memory, _) = miner.finish();
-        (shop.time, shop.replicas) = (shop.time + SignedDuration::from_hours(24), 14);
-        let situation = by_cpu(&shop, 425.0, now);
-        let asked = shop.advisor.advise(&memory, &situation, &[]);
-        let (stepped, _) = shop.advisor.step(&mut memory, &situation, &[]).unwrap();
-        [asked, stepped].map(|advice| advice.replicas.unguarded)
-    });
-    // 425 requests a second fill eight and a half replicas.
-    assert!(counts.as_flattened().iter().all(|count| (9..=11).contains(count)), "{counts:?}");
+        self.memory.absorb(miner.finish().0);
+    }
+
+    /// The advice on 14 replicas, of which the load fills eight and a half: asked once, then in the loop.
+    fn advice_by_cpu(&mut self, form: Cpu) -> [Advice; 2] {
+        (self.time, self.replicas) = (self.time + SignedDuration::from_hours(24), 14);
+        let situation = self.by_cpu(425.0, form);
+        let asked = self.advisor.advise(&self.memory, &situation, &[]);
+        [asked, self.advisor.step(&mut self.memory, &situation, &[]).unwrap().0]
+    }
+}
+
+#[test]
+fn cpu_alone_gives_the_same_need_however_it_is_stated() {
+    use Cpu::{Cores, Percent, PercentAndCores, PercentAndRequest, Sidecar};
+    for (histories, asked) in [
+        (&[Percent][..], &[Percent, PercentAndCores, PercentAndRequest, Percent, Cores][..]),
+        (&[Percent], &[Sidecar, PercentAndRequest]),
+        (&[PercentAndRequest], &[Percent, Sidecar, Cores, PercentAndRequest]),
+        (&[Cores], &[Cores, PercentAndRequest, Percent]),
+        (&[PercentAndRequest, Cores], &[Percent]),
+        (&[PercentAndRequest, Percent], &[Cores]),
+        (&[Percent, Cores], &[PercentAndRequest]),
+    ] {
+        // A ceiling of one core makes cores look like percentages.
+        let tuning = Tuning { cpu_ceiling: Some(Millicores(1000.0)), ..Tuning::default() };
+        let mut shop = Shop { advisor: Advisor::new(tuning), ..Shop::new() };
+        histories.iter().for_each(|form| shop.learn_by_cpu(*form));
+        for form in asked {
+            let needs = shop.advice_by_cpu(*form).map(|advice| advice.plan.map(|plan| plan.load / plan.capacity));
+            let is_right = |need: &Option<f64>| need.is_some_and(|need| (8.0..9.2).contains(&need));
+            assert!(needs.iter().all(is_right), "{histories:?}, {form:?}: {needs:?}");
+        }
+    }
+}
+
+#[test]
+fn percentages_and_cores_that_no_request_relates_are_not_compared() {
+    for (history, asked) in [(Cpu::Percent, Cpu::Cores), (Cpu::Cores, Cpu::Percent)] {
+        let mut shop = Shop::new();
+        shop.learn_by_cpu(history);
+        assert!(shop.advice_by_cpu(asked).iter().all(|advice| advice.plan.is_none()), "{history:?}");
+    }
 }

@@ -129,8 +129,13 @@ pub struct RowCounts {
     pub skipped: usize,
 }
 
-/// The column of the dates, where the time holds only the clock, and the column of the time.
-type Clock = (Option<usize>, usize);
+/// The columns that say when.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct When {
+    /// Present where `time` holds only the clock.
+    pub date: Option<usize>,
+    pub time: usize,
+}
 
 /// Every series, aligned with times that rise.
 #[derive(Debug, Default)]
@@ -142,15 +147,15 @@ pub(super) struct Grid {
 
 impl Grid {
     /// Reads `columns`.
-    pub fn read(table: &Table, shape: &Shape, clock: Clock, columns: &[Column]) -> Result<Self, InputError> {
-        let read = |rows| Self::read_rows(rows, table.headers().len(), shape, clock, columns);
+    pub fn read(table: &Table, shape: &Shape, when: When, columns: &[Column]) -> Result<Self, InputError> {
+        let read = |rows| Self::read_rows(rows, table.headers().len(), shape, when, columns);
         let parts: Vec<_> = table.rows_in_parts(rayon::current_num_threads()).into_par_iter().map(read).collect();
-        let mut parts = parts.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter();
-        let mut grid = parts.next().unwrap_or_default();
-        if parts.try_for_each(|part| grid.append(part)).is_err() {
-            // The parts disagree on a unit, and one pass over all can name the cell.
-            grid = read(table.rows())?;
-        }
+        let joined = parts.into_iter().map(Result::ok).reduce(|grid, part| {
+            let mut grid = grid?;
+            grid.append(part?).is_ok().then_some(grid)
+        });
+        // A part has not seen the units before it, so only one pass over all can name the cell at fault.
+        let mut grid = joined.flatten().map_or_else(|| read(table.rows()), Ok)?;
         if !grid.times.is_sorted_by(|earlier, later| earlier < later) {
             grid.merge_rows();
         }
@@ -167,7 +172,7 @@ impl Grid {
         mut rows: Rows,
         width: usize,
         shape: &Shape,
-        (date, time): Clock,
+        When { date, time }: When,
         columns: &[Column],
     ) -> Result<Self, InputError> {
         let empty = |column| Series {

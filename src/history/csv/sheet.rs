@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::columns::{Column, ColumnChoice, time_column};
-use super::grid::{Grid, Shape};
+use super::grid::{Grid, Shape, When};
 use super::role::Words;
 use crate::input::{InputError, Table, header_key};
 
@@ -49,7 +49,7 @@ impl Sheet {
             Some(Column { index: self.names.iter().position(|name| *name == column.header)?, ..column.clone() })
         };
         let columns: Vec<_> = columns.iter().filter_map(here).collect();
-        Grid::read(&self.table, &self.shape, (self.date, self.time.index), &columns)
+        Grid::read(&self.table, &self.shape, When { date: self.date, time: self.time.index }, &columns)
     }
 }
 

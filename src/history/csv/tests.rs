@@ -228,7 +228,9 @@ fn a_table_that_is_read_in_parts_gives_what_one_pass_gives() {
         Table::parse("h.csv", sound.clone(), |_| true).unwrap().rows_in_parts(3)[1].next_row().unwrap().unwrap().line();
     // The units change just where the second part begins, so neither part sees both.
     let two_units = long_table(|row| if row + 2 < cut { "100m".to_owned() } else { "100%".to_owned() });
+    let stray_unit = long_table(|row| if row + 2 == cut { "100%".to_owned() } else { "100m".to_owned() });
     for (table, fault) in [
+        (stray_unit, Some(format!("line {cut}"))),
         (sound, None),
         (bad_cell, Some("line 39002".to_owned())),
         (cut_short, Some("cut short".to_owned())),
