@@ -24,6 +24,8 @@ const SIGNAL_PATIENCE: i64 = 24 * 3600;
 /// One reading stands for at most this many minutes, of evidence and of demand.
 const MOST_MINUTES: f32 = 5.0;
 const LONGEST_FILL: i64 = 15;
+/// The outlook is fitted at most once in this many seconds.
+const SHORTEST_FIT_WAIT: i64 = 1800;
 /// The minutes of evidence in a case's outcome.
 const CASE_MINUTES: f32 = 2.0;
 
@@ -167,11 +169,17 @@ impl Memory {
         if self.learnt.next_fit.is_some_and(|due| time < due) {
             return;
         }
+        let lot = xxhash_rust::xxh3::xxh3_64(situation.workload.as_bytes());
+        if self.learnt.next_fit.is_none() && self.learnt.outlook.is_some() {
+            // An outlook from a history will do until the loop's own pace is known, so a fleet's first round is quick.
+            self.learnt.next_fit = Some(time + SHORTEST_FIT_WAIT - (lot % SHORTEST_FIT_WAIT as u64) as i64);
+            return;
+        }
         self.fit_outlook(&clock_at(situation, time), tuning);
         let moments = self.learnt.outlook.as_ref().map_or(0, |outlook| i64::from(outlook.moments));
-        let wait = (moments * 10).clamp(1800, 24 * 3600);
+        let wait = (moments * 10).clamp(SHORTEST_FIT_WAIT, 24 * 3600);
         // Workloads that were first seen together should not all be fitted in the same round.
-        let stagger = xxhash_rust::xxh3::xxh3_64(situation.workload.as_bytes()) % (wait as u64 / 4);
+        let stagger = lot % (wait as u64 / 4);
         self.learnt.next_fit = Some(time + wait - stagger as i64);
     }
 }

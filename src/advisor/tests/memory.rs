@@ -75,6 +75,24 @@ fn forgetting_a_mistyped_time_lets_the_present_in_again() {
     shop.assert_learnt(50.0);
 }
 
+#[test]
+fn an_outlook_from_a_history_is_fitted_to_the_loops_pace_soon_but_not_in_its_first_round() {
+    let mut shop = Shop::new();
+    let mut miner = shop.advisor.miner(&shop.memory);
+    for step in 0..300 {
+        shop.time += SignedDuration::from_mins(5);
+        miner.observe(&shop.situation(400.0 + 40.0 * f64::from(step).sin()));
+    }
+    shop.memory.absorb(miner.finish().0);
+    let (mined, horizon) =
+        (shop.memory.learnt.outlook.clone(), |shop: &Shop| shop.memory.learnt.outlook.as_ref().map(|it| it.horizon));
+    shop.time += SignedDuration::from_hours(1);
+    shop.step(400.0);
+    assert!(shop.memory.learnt.outlook == mined && horizon(&shop) > Some(5));
+    shop.run(10, 400.0, 30);
+    assert_eq!(horizon(&shop), Some(2));
+}
+
 /// How a situation gives the CPU of the shop's container, which requests 250m.
 #[derive(Debug, Clone, Copy)]
 enum Cpu {
