@@ -20,6 +20,11 @@ use super::segments::segments;
 /// Sled keeps a page or more in each of 256 shards whatever this says, which comes to tens of megabytes.
 const CACHE_BYTES: u64 = 4 << 20;
 
+/// A shard evicts only at every 64th visit, so a scan of large values would leave some 150 MiB behind
+/// unless it visited each a few times more.
+const EXTRA_VISITS: usize = 6;
+const LARGE_VALUE_BYTES: usize = 4 << 10;
+
 /// One open sled database.
 pub struct Database {
     sled: sled::Db,
@@ -102,7 +107,14 @@ impl Database {
     /// The records from `key` on, in order.
     pub fn records_from(&self, key: &[u8]) -> impl Iterator<Item = Result<(IVec, IVec)>> + use<'_> {
         let mut records = self.sled.range(key..);
-        std::iter::from_fn(move || guarded("read", &self.path, || records.next().transpose()).transpose())
+        let mut next = move || {
+            let record = records.next().transpose()?;
+            if let Some((key, _)) = record.as_ref().filter(|(_, value)| value.len() >= LARGE_VALUE_BYTES) {
+                (0..EXTRA_VISITS).try_for_each(|_| self.sled.contains_key(key).map(drop))?;
+            }
+            Ok(record)
+        };
+        std::iter::from_fn(move || guarded("read", &self.path, &mut next).transpose())
     }
 
     /// Writes one record, which a kill may or may not keep.
