@@ -17,7 +17,7 @@ pub struct Case {
     /// Its identity: two cases with one id are the same case.
     pub id: String,
     /// Where it comes from.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "field::or_default")]
     pub origin: Origin,
     /// How things stood before the action.
     pub situation: Situation,
@@ -54,7 +54,7 @@ pub struct Action {
     #[serde(deserialize_with = "field::count")]
     pub to: u32,
     /// Who chose it.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "field::or_default")]
     pub by: Actor,
 }
 
@@ -84,7 +84,7 @@ pub struct Outcome {
     #[serde(skip_serializing_if = "is_default")]
     pub sla: Option<SlaState>,
     /// No SLA was measured, so `sla` judges CPU and throttling instead.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub proxy: bool,
     /// The replicas that carried the load.
     #[serde(default, deserialize_with = "field::optional_count", skip_serializing_if = "is_default")]

@@ -14,11 +14,12 @@ const MAX_YAML_VALUES: usize = 250_000;
 const MAX_MESSAGE_BYTES: usize = 400;
 
 /// The parsers' words, and ours.
-const PLAIN_WORDS: [(&str, &str); 9] = [
+const PLAIN_WORDS: [(&str, &str); 10] = [
     ("cannot deserialize null into string; use Option<String>", "the value is missing"),
     ("expected u32", "expected a whole number that is not negative"),
     ("expected usize", "expected a whole number that is not negative"),
-    ("invalid usize", "expected a whole number that is not negative"),
+    ("invalid u64", "expected a whole number that is not negative, without quotes"),
+    ("invalid u32", "expected a whole number that is not negative, without quotes"),
     ("expected struct ", "expected the keys of "),
     ("expected mapping start", "expected keys with values"),
     ("expected sequence start", "expected a list"),

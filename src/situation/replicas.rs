@@ -26,10 +26,10 @@ pub struct Replicas {
     #[serde(default, deserialize_with = "field::optional_count", skip_serializing_if = "is_default")]
     pub max: Option<u32>,
     /// Where the lower bound comes from.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub min_source: BoundSource,
     /// Where the upper bound comes from.
-    #[serde(default, skip_serializing_if = "is_default")]
+    #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]
     pub max_source: BoundSource,
     /// A new version is being rolled out.
     #[serde(default, deserialize_with = "field::or_default", skip_serializing_if = "is_default")]

@@ -31,6 +31,7 @@ fn other_spellings_of_a_snapshot_give_the_same_advice() {
         edited(r#"[{ "name": "invoice-renderer" }]"#, r#"null, "gaps": null, "cluster": null"#),
         edited(r#""name": "checkout""#, r#""name": null"#),
         edited(r#""rolling_out": false"#, r#""rolling_out": null"#),
+        edited(r#""rolling_out": false"#, r#""min_source": null"#),
         edited(r#""container": {"#, r#""container": { "usage": null,"#),
     ] {
         assert_eq!(advice(&snapshot, "{}"), clean, "{snapshot}");
@@ -81,6 +82,8 @@ fn what_cannot_be_read_safely_is_refused_in_plain_words() {
         sandbox.write("snapshot", snapshot);
         assert!(sandbox.fails(&RETRIEVE).contains(cause), "{snapshot}");
     }
+    sandbox.write("config", "advisor: {top: '3'}");
+    assert!(sandbox.fails(&[&RETRIEVE[..], &["--config", "config"]].concat()).contains("expected a whole number"));
     sandbox.write("config", r#"{"workloads": {"api": {"max": 9}, "api": {"min": 2}}}"#);
     assert!(sandbox.fails(&[&RETRIEVE[..], &["--config", "config"]].concat()).contains("duplicate key `api`"));
 }
