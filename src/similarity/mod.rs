@@ -42,10 +42,9 @@ pub struct Precedent {
 }
 
 impl Precedent {
-    /// Measures `case` against the situation that `query` describes.
-    pub fn new(case: Arc<Case>, query: &Features, weights: &Weights, taxonomies: &Taxonomies) -> Self {
-        let features = Features::of_case(&case, taxonomies);
-        Self::measured(case, &features, &Metric::new(query, weights))
+    /// Measures `case`, which has `features`, against the situation that `query` describes.
+    pub fn new(case: Arc<Case>, features: &Features, query: &Features, weights: &Weights) -> Self {
+        Self::measured(case, features, &Metric::new(query, weights))
     }
 
     fn measured(case: Arc<Case>, features: &Features, metric: &Metric) -> Self {

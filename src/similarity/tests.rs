@@ -57,7 +57,8 @@ fn situation(yaml: &str) -> Situation {
 
 fn measure(query: &Situation, case: Case, weights: &Weights) -> Precedent {
     let taxonomies = Taxonomies::default();
-    Precedent::new(Arc::new(case), &Features::of(query, &taxonomies), weights, &taxonomies)
+    let features = Features::of_case(&case, &taxonomies);
+    Precedent::new(Arc::new(case), &features, &Features::of(query, &taxonomies), weights)
 }
 
 fn between(query: &Situation, other: Situation, weights: &Weights) -> Precedent {

@@ -12,6 +12,7 @@ mod database;
 mod disk;
 mod error;
 mod folder;
+mod found;
 mod frame;
 mod key;
 mod layout;
@@ -47,6 +48,7 @@ pub use workloads::Latest;
 
 use self::blocks::Manifest;
 use self::disk::Disk;
+use self::found::Found;
 use self::key::Kind;
 use self::search::Search;
 use self::table::Table;
@@ -64,6 +66,7 @@ pub struct Store {
     committed: Manifest,
     catalogue: Option<Catalogue>,
     search: Search,
+    found: Found,
     taxonomies: Taxonomies,
     /// Cases were committed since the store was opened.
     has_changed: bool,
@@ -92,8 +95,8 @@ impl Store {
     }
 
     fn over(table: Table, manifest: Manifest, taxonomies: Taxonomies) -> Self {
-        let (catalogue, search) = (None, Search::default());
-        Self { table, manifest, committed: manifest, catalogue, search, taxonomies, has_changed: false }
+        let (catalogue, search, found) = (None, Search::default(), Found::default());
+        Self { table, manifest, committed: manifest, catalogue, search, found, taxonomies, has_changed: false }
     }
 
     /// Its folder, unless it is in memory.
@@ -141,6 +144,8 @@ impl Store {
         if self.folder().is_some() {
             self.table.roll_back();
             (self.manifest, self.catalogue, self.search) = (self.committed, None, Search::default());
+            // The keys that were rolled back will be given to other cases.
+            self.found = Found::default();
         }
     }
 

@@ -3,10 +3,8 @@
 
 use std::ops::Range;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::{fs, mem};
 
-use foldhash::HashMap;
 use rayon::prelude::*;
 
 use super::Store;
@@ -16,12 +14,8 @@ use super::error::{Error, Result};
 use super::folder::{create_private, entries};
 use super::key::Kind;
 use super::table::Value;
-use crate::case::Case;
-use crate::similarity::{Features, Index, Precedent, Stamp, Weights};
+use crate::similarity::{Features, Hit, Index, Precedent, Stamp, Weights};
 use crate::situation::Situation;
-
-/// A workload's neighbours change little from one turn to the next, so up to twice this many stay at hand.
-const CACHED_CASES: usize = 16_384;
 
 /// How many blocks are decoded side by side.
 const PARALLEL_BLOCKS: usize = 256;
@@ -29,7 +23,7 @@ const PARALLEL_BLOCKS: usize = 256;
 /// How many changes a new process may have to catch up with, at a few microseconds each.
 const TOLERATED_CHANGES: usize = 1024;
 
-/// The index, and the cases that it found lately.
+/// The index, and what it has yet to take in.
 #[derive(Default)]
 pub(super) struct Search {
     /// The index with the cases that it covers; absent until first needed.
@@ -38,9 +32,6 @@ pub(super) struct Search {
     is_rebuilt: bool,
     /// The features of the newest cases, which came with them and which no index has taken yet.
     pub fresh: Vec<(CaseKey, Features)>,
-    /// Encoded, since that takes a quarter of the memory and one allocation.
-    recent: HashMap<CaseKey, Box<[u8]>>,
-    earlier: HashMap<CaseKey, Box<[u8]>>,
 }
 
 fn stamp_of(Manifest { identity, next_key, cases, removed }: Manifest) -> Stamp {
@@ -63,20 +54,11 @@ impl Store {
 
     fn search_index(&mut self, query: &Features, weights: &Weights, count: usize) -> Result<Vec<Precedent>> {
         let hits = self.current_index()?.search(query, weights, count).map_err(Error::damaged)?;
-        hits.iter()
-            .map(|hit| Ok(Precedent::new(Arc::new(self.cached_case(hit.key)?), query, weights, &self.taxonomies)))
-            .collect()
-    }
-
-    fn cached_case(&mut self, key: CaseKey) -> Result<Case> {
-        if let Some(bytes) = self.search.recent.get(&key) {
-            return decode(bytes);
-        }
-        let bytes = self.search.earlier.remove(&key).map_or_else(|| self.encoded_case(key), Ok)?;
-        if self.search.recent.len() >= CACHED_CASES {
-            self.search.earlier = mem::take(&mut self.search.recent);
-        }
-        decode(self.search.recent.entry(key).or_insert(bytes))
+        let measure = |hit: &Hit| {
+            let (case, features) = self.found(hit.key)?;
+            Ok(Precedent::new(case, &features, query, weights))
+        };
+        hits.iter().map(measure).collect()
     }
 
     fn index_file(&self) -> Option<PathBuf> {

@@ -67,7 +67,9 @@ fn a_batch_that_was_made_under_other_taxonomies_is_indexed_under_the_stores() {
     fs::write(dir.path().join("ec2.yaml"), "places: nodes\ntree: []").unwrap();
     let mut batch = Batch::new(Taxonomies::resolve(Some(dir.path())).unwrap());
     let cases: Vec<_> = (0..300).map(|_| Arc::new(random_case(rng, 50))).collect();
-    cases.iter().for_each(|case| batch.push(case));
+    for case in &cases {
+        batch.push(case);
+    }
     let mut store = Store::in_memory(Taxonomies::default());
     store.import(batch).unwrap();
     (0..20).for_each(|_| assert_holds(&mut store, &cases, rng));

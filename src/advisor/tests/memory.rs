@@ -84,11 +84,11 @@ fn an_outlook_from_a_history_is_fitted_to_the_loops_pace_soon_but_not_in_its_fir
         miner.observe(&shop.situation(400.0 + 40.0 * f64::from(step).sin()));
     }
     shop.memory.absorb(miner.finish().0);
-    let (mined, horizon) =
-        (shop.memory.learnt.outlook.clone(), |shop: &Shop| shop.memory.learnt.outlook.as_ref().map(|it| it.horizon));
+    let from_history = shop.memory.learnt.outlook.clone();
+    let horizon = |shop: &Shop| shop.memory.learnt.outlook.as_ref().map(|outlook| outlook.horizon);
     shop.time += SignedDuration::from_hours(1);
     shop.step(400.0);
-    assert!(shop.memory.learnt.outlook == mined && horizon(&shop) > Some(5));
+    assert!(shop.memory.learnt.outlook == from_history && horizon(&shop) > Some(5));
     shop.run(10, 400.0, 30);
     assert_eq!(horizon(&shop), Some(2));
 }
@@ -157,7 +157,9 @@ fn cpu_alone_gives_the_same_need_however_it_is_stated() {
         // A ceiling of one core makes cores look like percentages.
         let tuning = Tuning { cpu_ceiling: Some(Millicores(1000.0)), ..Tuning::default() };
         let mut shop = Shop { advisor: Advisor::new(tuning), ..Shop::new() };
-        histories.iter().for_each(|form| shop.learn_by_cpu(*form));
+        for form in histories {
+            shop.learn_by_cpu(*form);
+        }
         for form in asked {
             let needs = shop.advice_by_cpu(*form).map(|advice| advice.plan.map(|plan| plan.load / plan.capacity));
             let is_right = |need: &Option<f64>| need.is_some_and(|need| (8.0..9.2).contains(&need));

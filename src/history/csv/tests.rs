@@ -238,7 +238,7 @@ fn a_table_that_is_read_in_parts_gives_what_one_pass_gives() {
     ] {
         // A quote anywhere keeps a table in one part.
         let (in_parts, whole) = pool.install(|| (read(&table, &[]), read(&table.replacen(",4,", ",\"4\",", 1), &[])));
-        assert!(in_parts == whole);
+        assert_eq!(in_parts, whole);
         assert_eq!(whole.is_ok(), fault.is_none());
         assert!(whole.err().zip(fault).is_none_or(|(error, fault)| error.contains(&fault)));
     }
